@@ -1,0 +1,6 @@
+"""``python -m metaclassify``."""
+
+from metaclassify.cli.main import main
+
+if __name__ == "__main__":
+    main(prog_name="metaclassify")

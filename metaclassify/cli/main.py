@@ -1,0 +1,77 @@
+"""The ``metaclassify`` command: finds the subcommand, and turns errors into one line."""
+
+import logging
+from importlib import import_module
+from typing import Any
+
+import click
+from tqdm import tqdm
+
+from metaclassify import __version__
+from metaclassify.errors import MetaclassifyError, SettingsError
+from metaclassify.progress import log
+
+# Each has a module of its name, imported only when it runs, so that start-up stays quick.
+COMMANDS = {
+    "demo": "Train, evaluate and annotate on the pictures that ship with the package.",
+    "scan": "Show what was read from a source: counts, tag sources, problems.",
+    "extract": "Compute and cache the visual features of a source.",
+    "neighbours": "List the photos whose tags are nearest to one photo's.",
+    "train": "Learn labels from a source and save the model.",
+    "eval": "Measure a model against the truth.",
+    "annotate": "Suggest labels for photos, with a model or from label names alone.",
+    "apply": "Write suggested labels into XMP sidecars.",
+    "undo": "Remove the keywords that apply added.",
+    "info": "Say what a model file holds.",
+    "vectors": "Prepare word vectors for tags.",
+    "experiment": "Run a grid of settings, and write its tables and plots.",
+}
+
+
+class _Notices(logging.Handler):
+    """Writes the library's notices to standard error, above any progress bar."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        tqdm.write(prefix + record.getMessage(), file=click.get_text_stream("stderr"))
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"metaclassify.cli.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        notices, level = _Notices(), log.level
+        log.addHandler(notices)
+        log.setLevel(logging.INFO)
+        try:
+            return super().invoke(ctx)
+        except MetaclassifyError as error:
+            failure = click.ClickException(str(error))
+            failure.exit_code = 2 if isinstance(error, SettingsError) else 1
+            raise failure from error
+        finally:
+            log.removeHandler(notices)
+            log.setLevel(level)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="metaclassify")
+def main() -> None:
+    """Label photos from their pixels, their tags, and other photos with similar tags.
+
+    \b
+    Example:
+      metaclassify train photos.csv -o model.h5
+      metaclassify annotate Photos/ --model model.h5 -o results.csv
+    """

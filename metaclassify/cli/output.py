@@ -1,0 +1,31 @@
+"""Printing that several commands share."""
+
+from collections.abc import Iterable, Sequence
+
+import click
+
+from metaclassify.errors import Problem
+
+SOME_SKIPPED = 3
+
+
+def print_table(rows: Iterable[Sequence[object]]) -> None:
+    """Print rows in aligned columns; fractional numbers get two decimals."""
+    cells = [[f"{c:.2f}" if isinstance(c, float) else printable(str(c)) for c in r] for r in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def printable(text: str) -> str:
+    """Users' text, with whatever could steer a terminal spelled out."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def finish(problems: Iterable[Problem]) -> None:
+    """Name each file that was passed over, and exit with the status that says so."""
+    lines = dict.fromkeys(printable(f"Skipped {problem}") for problem in problems)
+    for line in lines:
+        click.echo(line, err=True)
+    if lines:
+        raise click.exceptions.Exit(SOME_SKIPPED)

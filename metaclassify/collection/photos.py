@@ -1,0 +1,53 @@
+"""What the user has: photos with their tags, labels and splits."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from metaclassify.errors import Problem
+
+SPLITS = ("train", "val", "test", "unlabelled")
+
+
+@dataclass(frozen=True, slots=True)
+class Photo:
+    """One photo. Tags are noisy input and labels are the truth."""
+
+    name: str
+    """The path as it stands in the table, or relative to the folder."""
+    path: str
+    """Where the file is; a string, since a million ``Path`` objects take 400 MB."""
+    tags: tuple[str, ...] = ()
+    """As the user spelled them, no two with the same folded form; a hierarchy gives its leaf."""
+    labels: tuple[str, ...] | None = None
+    """Empty when no label applies, ``None`` when nobody has said."""
+    split: str | None = None
+    row: int = 0
+    """Its place in the source, which is also its row in a file of precomputed features."""
+    metadata: Mapping[str, tuple[str, ...]] | None = None
+    """Other list-valued columns, such as albums and groups."""
+    added: tuple[str, ...] = ()
+    """Keywords that ``apply`` wrote, which count neither as tags nor as truth."""
+
+
+@dataclass(frozen=True)
+class Collection:
+    """The photos of one source, in a stable order."""
+
+    source: Path
+    photos: list[Photo]
+    problems: list[Problem] = field(default_factory=list)
+    """Files that were read in part or not at all."""
+    tag_sources: Mapping[str, int] = field(default_factory=dict)
+    """How many photos got tags from each kind of place."""
+
+    def __len__(self) -> int:
+        return len(self.photos)
+
+    @property
+    def labels(self) -> list[str]:
+        """Every label that some photo has, sorted."""
+        return sorted({label for photo in self.photos for label in photo.labels or ()})
+
+    def with_photos(self, photos: Iterable[Photo]) -> "Collection":
+        return replace(self, photos=list(photos))

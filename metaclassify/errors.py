@@ -1,0 +1,38 @@
+"""The package's errors. Each message is one line that names the cause and what to do next."""
+
+from dataclasses import dataclass
+
+
+class MetaclassifyError(Exception):
+    """Something that the user can put right; the command line prints it without a traceback."""
+
+
+class SettingsError(MetaclassifyError):
+    """Options that are unknown, out of range or contradict each other."""
+
+
+class InputError(MetaclassifyError):
+    """A table, folder, photo, sidecar or other input that cannot be used."""
+
+
+class OutputError(MetaclassifyError):
+    """A file that cannot be written."""
+
+
+class ModelFileError(MetaclassifyError):
+    """A model file that is damaged, foreign or too new."""
+
+
+class MissingDependencyError(MetaclassifyError):
+    """Weights, data, a program or an optional package that is not on this machine."""
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """Trouble with one file, which does not stop the run."""
+
+    file: str
+    cause: str
+
+    def __str__(self) -> str:
+        return f"{self.file}: {self.cause}"

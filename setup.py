@@ -1,0 +1,41 @@
+"""Package metaclassify, with the demo's pictures as ``metaclassify.data``."""
+
+import re
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+
+def read(name: str) -> str:
+    return (Path(__file__).parent / name).read_text(encoding="utf-8")
+
+
+setup(
+    name="metaclassify",
+    version=re.findall(r'__version__ = "(.+)"', read("metaclassify/__init__.py"))[0],
+    description="Label photos from their pixels, their tags, and other photos with similar tags",
+    long_description=read("README.rst"),
+    long_description_content_type="text/x-rst",
+    license="MIT",
+    python_requires=">=3.11",
+    packages=[*find_packages(include=["metaclassify", "metaclassify.*"]), "metaclassify.data"],
+    package_dir={"metaclassify.data": "data"},
+    package_data={"": ["*.css", "*.html", "*.js", "*.rst", "*.toml", "*.txt", "*.zip"]},
+    install_requires=read("requirements.txt").split(),
+    extras_require={
+        "classic": ["opencv-python-headless>=5.1.0", "scikit-image>=0.26.0"],
+        "cluster": ["distributed>=2026.11.0"],
+        "raw": ["rawpy>=0.28.0"],
+        "dev": [
+            "metaclassify[classic,cluster,raw]",
+            "build",
+            "hypothesis",
+            "import-linter",
+            "mypy",
+            "pytest",
+            "ruff",
+            "selenium",
+        ],
+    },
+    entry_points={"console_scripts": ["metaclassify = metaclassify.cli.main:main"]},
+)
