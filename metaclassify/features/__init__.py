@@ -1,0 +1,1 @@
+"""φ: decode photos, extract their visual features, and cache them."""
