@@ -101,16 +101,17 @@ def precision_recall(truth: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray,
 
 def choice_metrics(truth: np.ndarray, chosen: np.ndarray) -> dict[str, float]:
     """Precision and recall per label, per image and pooled, and N+, in percent."""
+    truth, chosen = _checked(truth, np.asarray(chosen, dtype=bool))
     precision, recall = precision_recall(truth, chosen)
     image_precision, image_recall = precision_recall(truth.T, chosen.T)
-    hits = np.count_nonzero(np.logical_and(truth, chosen))
+    hits, positives, choices = (int(np.count_nonzero(a)) for a in (truth & chosen, truth, chosen))
     return {
         "precision_label": _mean_percent(precision),
         "recall_label": _mean_percent(recall),
         "precision_image": _mean_percent(image_precision),
         "recall_image": _mean_percent(image_recall),
-        "precision_overall": float(100 * hits / max(1, np.count_nonzero(chosen))),
-        "recall_overall": float(100 * hits / max(1, np.count_nonzero(truth))),
+        "precision_overall": 100 * hits / max(1, choices),
+        "recall_overall": 100 * hits / max(1, positives),
         "n_plus": _mean_percent(np.sign(recall)),
     }
 
