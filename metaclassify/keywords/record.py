@@ -1,0 +1,54 @@
+"""The undo record: what ``apply`` added to one photo."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from metaclassify.errors import InputError
+
+FORMAT = 1
+
+Keyword = tuple[str, ...]
+"""A keyword's levels, outermost first. A flat keyword has one."""
+
+
+@dataclass(frozen=True)
+class Record:
+    """Kept inside the XMP itself, so that it is written and moved together with the keywords."""
+
+    keywords: tuple[Keyword, ...] = ()
+    fields: Mapping[str, str] = field(default_factory=dict)
+    """The keyword fields that we made, each with a digest of the keywords copied into it."""
+    sidecar: str = ""
+    """If we made the sidecar, a digest of all that it held besides our keywords."""
+
+    def to_json(self) -> str:
+        return json.dumps({"format": FORMAT, **vars(self)}, ensure_ascii=False)
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> "Record":
+        try:
+            saved = load_versioned(text)
+            return cls(as_keywords(saved["keywords"]), dict(saved["fields"]), saved["sidecar"])
+        except DAMAGE as error:
+            raise InputError(DAMAGED) from error
+
+
+DAMAGE = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
+DAMAGED = "the record of added keywords is damaged; restore it from a backup, or delete it"
+
+
+def load_versioned(text: str | bytes) -> Any:
+    saved = json.loads(text)
+    if saved["format"] > FORMAT:
+        raise InputError("a newer metaclassify recorded the added keywords; upgrade this one")
+    return saved
+
+
+def as_keywords(saved: Iterable[Any]) -> tuple[Keyword, ...]:
+    """Keywords from JSON, checked, since anyone may have edited it."""
+    for levels in saved:
+        if not (isinstance(levels, list) and levels and all(isinstance(x, str) for x in levels)):
+            raise ValueError(f"not a keyword: {levels!r}")
+    return tuple(map(tuple, saved))

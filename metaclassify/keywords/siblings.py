@@ -1,0 +1,92 @@
+"""One folder's listing: which files are photos, and which sidecars are whose."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+from metaclassify.errors import InputError
+from metaclassify.keywords.ledger import Ledger
+
+RAW_SUFFIXES = frozenset({
+    ".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".iiq", ".kdc", ".mef", ".mos",
+    ".mrw", ".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2", ".rwl", ".sr2", ".srw", ".x3f",
+})  # fmt: skip
+PHOTO_SUFFIXES = frozenset({
+    ".avif", ".bmp", ".gif", ".heic", ".heif", ".hif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg",
+    ".png", ".tif", ".tiff", ".webp",
+})  # fmt: skip
+"""Every kind of photo but RAW, in lower case."""
+
+
+class Siblings:
+    """The names in a folder, so that finding a photo's sidecars asks the disk nothing."""
+
+    def __init__(self, folder: Path | str, names: Iterable[str]) -> None:
+        self.folder = Path(folder)
+        self._files: dict[tuple[str, str], str] = {}
+        self._photos: dict[str, list[str]] = defaultdict(list)
+        for name in names:
+            stem, suffix = _split(name)
+            if suffix in PHOTO_SUFFIXES or suffix in RAW_SUFFIXES:
+                self._photos[stem].append(name)
+            else:
+                self._files[stem, suffix] = name
+
+    @classmethod
+    def listing(cls, folder: Path) -> "Siblings":
+        """List ``folder`` now. One that cannot be listed has no sidecars."""
+        try:
+            return cls(folder, os.listdir(folder))
+        except OSError:
+            return cls(folder, ())
+
+    @cached_property
+    def photos(self) -> list[str]:
+        return sorted(name for names in self._photos.values() for name in names)
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        """What ``apply`` added to the photos of this folder."""
+        return Ledger(self.folder, self.photos)
+
+    def namesakes(self, photo: str) -> list[str]:
+        """The photos whose names differ from this one's only by the extension, with itself."""
+        return sorted({photo, *self._photos.get(_split(photo)[0], ())})
+
+    def by_name(self, photo: str, suffix: str) -> Path | None:
+        """The sidecar named like ``photo.jpg.xmp``."""
+        stem, own = _split(photo)
+        respelled = {stem + own, stem + own.upper()}.difference(self._photos.get(stem, ()))
+        return self._first([photo, *sorted(respelled)], suffix)
+
+    def by_stem(self, photo: str, suffix: str) -> Path | None:
+        """The sidecar named like ``photo.xmp``."""
+        return self._first([_split(photo)[0]], suffix)
+
+    def owns_stem(self, photo: str) -> bool:
+        """Whether ``photo.xmp`` describes this photo. Of a RAW and its JPEG, the RAW has it."""
+        namesakes = self.namesakes(photo)
+        owners = [name for name in namesakes if is_raw(name)] or namesakes
+        if photo in owners and len(owners) > 1:
+            raise InputError(
+                f"could belong to {' or '.join(owners)}; "
+                f"name it after one of them, as in {owners[0]}.xmp"
+            )
+        return photo in owners
+
+    def _first(self, stems: list[str], suffix: str) -> Path | None:
+        for stem in stems:
+            if name := self._files.get((stem, suffix)):
+                return self.folder / name
+        return None
+
+
+def is_raw(name: str) -> bool:
+    return _split(name)[1] in RAW_SUFFIXES
+
+
+def _split(name: str) -> tuple[str, str]:
+    stem, suffix = os.path.splitext(name)
+    return stem, suffix.lower()
