@@ -1,0 +1,7 @@
+"""What the user has: photos with their tags, labels and splits, read from any kind of source."""
+
+from metaclassify.collection.options import ReadOptions
+from metaclassify.collection.photos import SPLITS, Collection, Photo
+from metaclassify.collection.readers import read_collection
+
+__all__ = ["SPLITS", "Collection", "Photo", "ReadOptions", "read_collection"]

@@ -1,0 +1,66 @@
+"""A photo's identity: a hash of its image data and orientation, and of nothing else in the file."""
+
+import struct
+from collections.abc import Iterable, Sequence
+from typing import BinaryIO
+
+import xxhash
+from PIL import Image, TiffImagePlugin
+
+from metaclassify.collection import containers
+from metaclassify.collection.images import UnreadablePhotoError, open_photo, orientation
+from metaclassify.collection.memo import file_stamp, remembered
+from metaclassify.errors import Problem
+
+_IMAGE_DATA = {
+    "JPEG": containers.jpeg_data,
+    "MPO": containers.jpeg_data,
+    "PNG": containers.png_data,
+    "WEBP": containers.webp_data,
+    "HEIF": containers.heif_data,
+    "AVIF": containers.heif_data,
+}
+
+
+def identify(paths: Sequence[str]) -> list[str | Problem]:
+    """For each file, 32 hex digits or the reason why it cannot be read.
+
+    Renaming a photo or editing its keywords leaves its identity as it is.
+    """
+    found = remembered("identities", paths, stamp=file_stamp, learn=_identity, title="Identifying")
+    return list(found)
+
+
+def _identity(path: str) -> str | Problem:
+    try:
+        with open_photo(path) as (image, file):
+            try:
+                digest = _hash(_coded_data(image, file))
+            except (ValueError, IndexError, struct.error):
+                # An odd container may still decode, and if it does not, the decoder says why.
+                digest = _hash(_pixels(image))
+            digest.update(bytes([orientation(image)]))
+            return digest.hexdigest()
+    except UnreadablePhotoError as error:
+        return Problem(path, error.cause)
+
+
+def _hash(parts: Iterable[bytes | memoryview]) -> xxhash.xxh3_128:
+    digest = xxhash.xxh3_128()
+    for part in parts:
+        digest.update(part)
+    return digest
+
+
+def _coded_data(image: Image.Image, file: BinaryIO) -> Iterable[bytes | memoryview]:
+    if isinstance(image, TiffImagePlugin.TiffImageFile):
+        return containers.tiff_data(file, image.tag_v2)
+    if image.format not in _IMAGE_DATA:
+        return _pixels(image)
+    file.seek(0)
+    return _IMAGE_DATA[image.format](file.read())
+
+
+def _pixels(image: Image.Image) -> list[bytes]:
+    pixels = image.convert("RGBA") if image.mode == "P" else image
+    return [f"{pixels.mode} {pixels.size}".encode(), pixels.tobytes()]

@@ -1,0 +1,62 @@
+"""What was learned from a file, kept in the cache for as long as the file stays as it was."""
+
+import os
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+from metaclassify.progress import progress
+from metaclassify.storage import cache_database
+
+_SCHEMA = "CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp TEXT, value TEXT)"
+_BATCH = 500
+
+Failure = TypeVar("Failure")
+
+
+def file_stamp(path: str) -> str:
+    """Changes whenever the file does, also under an editor that restores the modification time."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return ""
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def remembered(
+    name: str,
+    paths: Sequence[str],
+    *,
+    stamp: Callable[[str], str],
+    learn: Callable[[str], str | Failure],
+    title: str,
+) -> Iterator[str | Failure]:
+    """``learn(path)`` for each path, or its answer of before if ``stamp(path)`` is the same.
+
+    An answer that is not text is a failure. It is not kept, since its cause may pass.
+    """
+    bar = progress(title=title, unit="photos", total=len(paths))
+    with cache_database(name, _SCHEMA) as database, bar:
+        for start in range(0, len(paths), _BATCH):
+            batch = paths[start : start + _BATCH]
+            keys = [(os.fsencode(_absolute(path)), stamp(path)) for path in batch]
+            known = _recall(database, [path for path, _ in keys])
+            news = []
+            for path, key in zip(batch, keys, strict=True):
+                value = known.get(key) or learn(path)
+                if key not in known and isinstance(value, str):
+                    news.append((*key, value))
+                bar.update()
+                yield value
+            if news:
+                with database:
+                    database.executemany("REPLACE INTO files VALUES (?, ?, ?)", news)
+
+
+def _absolute(path: str) -> str:
+    return path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
+
+
+def _recall(database: sqlite3.Connection, paths: list[bytes]) -> dict[tuple[bytes, str], str]:
+    query = f"SELECT * FROM files WHERE path IN ({','.join('?' * len(paths))})"
+    return {(path, stamp): value for path, stamp, value in database.execute(query, paths)}

@@ -1,0 +1,99 @@
+"""Adding the keywords in each photo's own metadata and sidecars to a collection."""
+
+import json
+import os
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import xxhash
+
+from metaclassify import __version__
+from metaclassify.collection.locate import names_in
+from metaclassify.collection.memo import file_stamp, remembered
+from metaclassify.collection.photos import Collection, Photo
+from metaclassify.collection.walk import is_photo
+from metaclassify.errors import Problem
+from metaclassify.keywords import Keywords, Siblings, read_keywords
+from metaclassify.keywords.ledger import LEDGER_NAME
+from metaclassify.keywords.spelling import distinct
+
+_NOTHING = json.dumps([[], [], [], []])
+
+
+def with_own_keywords(
+    collection: Collection, tagged_by: str = "", *, open_files: bool = True
+) -> Collection:
+    """Unite each photo's keywords with the tags that it has, which came from ``tagged_by``."""
+    sources = Counter(tagged_by for photo in collection.photos if photo.tags)
+    if not open_files:
+        return replace(collection, tag_sources=dict(sources))
+    photos, problems = [], list(collection.problems)
+    for photo, keywords in zip(collection.photos, _keywords(collection.photos), strict=True):
+        if keywords is None:
+            photos.append(photo)
+            continue
+        tags = tuple(map(sys.intern, distinct((*keywords.tags, *photo.tags))))
+        photos.append(replace(photo, tags=tags, added=keywords.added))
+        sources.update(keywords.sources)
+        problems += keywords.problems
+    return Collection(collection.source, photos, list(dict.fromkeys(problems)), dict(sources))
+
+
+class _Folder:
+    """One folder's files, listed once for all of its photos."""
+
+    def __init__(self, path: str) -> None:
+        names = names_in(path)
+        self.siblings = Siblings(path, names)
+        self._path = path
+        self._ledger_stamp = file_stamp(os.path.join(path, LEDGER_NAME))
+        self._families = defaultdict(list)
+        for name in names:
+            self._families[_family(name)].append(name)
+        self.family_stamp = cache(self._family_stamp)
+
+    def _family_stamp(self, family: str) -> str:
+        """Changes with all that can bear on a photo's keywords, apart from the photo itself."""
+        states = [
+            name if is_photo(name) else (name, file_stamp(os.path.join(self._path, name)))
+            for name in self._families.get(family, ())
+        ]
+        return xxhash.xxh3_64_hexdigest(ascii([self._ledger_stamp, states]).encode())
+
+
+def _family(name: str) -> str:
+    """What a photo's name shares with those of its sidecars and its namesakes."""
+    return name.partition(".")[0].casefold()
+
+
+def _keywords(photos: list[Photo]) -> Iterator[Keywords | None]:
+    """Each photo's keywords, or ``None`` if there is nothing to tell."""
+    folder_at = cache(_Folder)
+
+    def stamp(path: str) -> str:
+        folder, name = os.path.split(path)
+        sidecars = folder_at(folder).family_stamp(_family(name))
+        return f"{__version__} {file_stamp(path)} {sidecars}"
+
+    def learn(path: str) -> str:
+        if not os.path.isfile(path):  # It is reported when it is identified.
+            return _NOTHING
+        return _encode(read_keywords(Path(path), folder_at(os.path.dirname(path)).siblings))
+
+    paths = [photo.path for photo in photos]
+    for text in remembered("keywords", paths, stamp=stamp, learn=learn, title="Reading keywords"):
+        yield None if text == _NOTHING else _decode(text)
+
+
+def _encode(keywords: Keywords) -> str:
+    problems = [(problem.file, problem.cause) for problem in keywords.problems]
+    return json.dumps([keywords.tags, keywords.added, keywords.sources, problems])
+
+
+def _decode(text: str) -> Keywords:
+    tags, added, sources, problems = map(tuple, json.loads(text))
+    return Keywords(tags, added, sources, tuple(Problem(*problem) for problem in problems))

@@ -1,0 +1,163 @@
+"""The rows of a table file, whether it is delimited text, a workbook or JSON Lines."""
+
+import csv
+import io
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice, zip_longest
+from pathlib import Path
+from typing import Any
+
+from metaclassify.errors import InputError
+from metaclassify.keywords.spelling import fold
+from metaclassify.storage import read_text
+
+MAX_TABLE_BYTES = 2**30
+MAX_TITLE_ROWS = 30
+
+_DELIMITERS = ",\t;|"
+
+Row = tuple[int, dict[str, Any]]
+"""A line number, and the cells by column: text, or whatever a JSON line holds."""
+_Line = tuple[int, list[str]]
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table's columns, as its header spells them. Each iteration parses the rows afresh."""
+
+    path: Path
+    columns: list[str]
+    rows: Callable[[], Iterator[Row]]
+
+    def __iter__(self) -> Iterator[Row]:
+        return self.rows()
+
+    def column(self, *names: str) -> str | None:
+        """The column with the first of these names; case, spaces and underscores do not count."""
+        columns = {_plain(column): column for column in self.columns}
+        return next((columns[name] for name in map(_plain, names) if name in columns), None)
+
+
+class HeaderError(InputError):
+    """No row of the file names the column that was looked for."""
+
+
+def read_table(path: Path, key_columns: Sequence[str]) -> Table:
+    """Open a table whose header is the first row that has one of ``key_columns``.
+
+    Titles above the header and empty rows are passed over.
+    """
+    suffix = path.suffix.lower()
+    if suffix in {".xls", ".ods", ".numbers", ".parquet"}:
+        raise InputError(f"{path}: {suffix} files are not read; save it as CSV or .xlsx")
+    if suffix in {".xlsx", ".xlsm"}:
+        return _with_header(path, _sheets(path), key_columns)
+    # UTF-8 bytes, because a StringIO would take four for each character.
+    content = read_text(path, MAX_TABLE_BYTES).encode()
+    if suffix in {".jsonl", ".ndjson", ".json"} or content.startswith(b'{"'):
+        return _json_table(path, content, key_columns)
+    readings = [partial(_delimited, path, content, delimiter) for delimiter in _DELIMITERS]
+    return _with_header(path, readings, key_columns)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[ _\-]", "", fold(name))
+
+
+def _lines(content: bytes) -> Iterator[str]:
+    return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
+
+
+def _delimited(path: Path, content: bytes, delimiter: str) -> Iterator[_Line]:
+    reader = csv.reader(_lines(content), delimiter=delimiter, skipinitialspace=True)
+    start = 1
+    try:
+        for cells in reader:
+            yield start, cells
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path}, line {start}: {error}; look for an unclosed quote") from error
+
+
+def _sheets(path: Path) -> list[Callable[[], Iterator[_Line]]]:
+    import openpyxl
+
+    try:
+        with path.open("rb") as file:
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            return [_sheet_lines(sheet).__iter__ for sheet in book.worksheets]
+    except Exception as error:  # A damaged workbook fails in zip, XML or openpyxl's own ways.
+        raise InputError(f"{path}: not a readable workbook ({error}); save it again") from error
+
+
+def _sheet_lines(sheet: Any) -> list[_Line]:
+    sheet.reset_dimensions()  # Some programs state too few rows.
+    texts = (["" if cell is None else str(cell) for cell in row] for row in sheet.values)
+    return list(enumerate(texts, start=1))
+
+
+def _with_header(
+    path: Path, readings: Iterable[Callable[[], Iterator[_Line]]], key_columns: Sequence[str]
+) -> Table:
+    """Of several ways to read a file, take the one that gives the widest header."""
+    keys = set(map(_plain, key_columns))
+    headers = [(header, lines) for lines in readings if (header := _find_header(lines(), keys))]
+    if not headers:
+        raise _no_header(path, key_columns)
+    (start, cells), lines = max(headers, key=lambda found: len(found[0][1]))
+    names = [cell.strip() for cell in cells]
+    columns = list(filter(None, names))
+    for name, count in Counter(map(fold, columns)).items():
+        if count > 1:
+            raise InputError(f"{path}: {count} columns are named {name!r}; rename all but one")
+    return Table(path, columns, lambda: _named(path, lines(), start, names))
+
+
+def _find_header(lines: Iterator[_Line], keys: set[str]) -> _Line | None:
+    try:
+        top = islice(lines, MAX_TITLE_ROWS + 1)
+        return next((line for line in top if not keys.isdisjoint(map(_plain, line[1]))), None)
+    except InputError:  # The wrong delimiter can make nonsense of the quotes.
+        return None
+
+
+def _no_header(path: Path, key_columns: Sequence[str]) -> HeaderError:
+    return HeaderError(f"{path}: no column is named {key_columns[0]!r}; add a header that has one")
+
+
+def _named(path: Path, lines: Iterator[_Line], start: int, names: list[str]) -> Iterator[Row]:
+    for line, cells in lines:
+        if line <= start or not any(map(str.strip, cells)):
+            continue
+        if any(map(str.strip, cells[len(names) :])):
+            raise InputError(
+                f"{path}, line {line}: {len(cells)} cells under {len(names)} columns; "
+                "put quotes around a cell that holds the delimiter"
+            )
+        yield line, dict(zip_longest(names, cells, fillvalue=""))
+
+
+def _json_table(path: Path, content: bytes, key_columns: Sequence[str]) -> Table:
+    rows = partial(_json_rows, path, content)
+    table = Table(path, list(dict.fromkeys(key for _, row in rows() for key in row)), rows)
+    if table.columns and table.column(*key_columns) is None:
+        raise _no_header(path, key_columns)
+    return table
+
+
+def _json_rows(path: Path, content: bytes) -> Iterator[Row]:
+    for line, text in enumerate(_lines(content), start=1):
+        if not text.strip():
+            continue
+        try:
+            row = json.loads(text)
+        except (ValueError, RecursionError):
+            row = None
+        if not isinstance(row, dict):
+            raise InputError(f"{path}, line {line}: not JSON Lines; put one whole object on a line")
+        yield line, row

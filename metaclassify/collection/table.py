@@ -1,0 +1,121 @@
+"""A table with a row for each photo."""
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from metaclassify.collection.cells import SEMICOLON, find_separator, items
+from metaclassify.collection.columns import SPLIT_NAMES, USUAL_NAMES, find_columns, is_set
+from metaclassify.collection.locate import Locator
+from metaclassify.collection.options import ReadOptions
+from metaclassify.collection.own_keywords import with_own_keywords
+from metaclassify.collection.photos import SPLITS, Collection, Photo
+from metaclassify.collection.rows import HeaderError, Table, read_table
+from metaclassify.collection.walk import is_photo
+from metaclassify.errors import InputError
+from metaclassify.keywords.spelling import fold
+
+MAX_TAGS = 10_000
+
+
+def read(source: Path, options: ReadOptions) -> Collection:
+    collection = Collection(source, read_photos(source, options))
+    return with_own_keywords(collection, tagged_by="table", open_files=options.needs_files)
+
+
+def read_photos(path: Path, options: ReadOptions, split: str | None = None) -> list[Photo]:
+    """The photos as the table alone describes them; ``split`` is for rows that state none."""
+    try:
+        keys = [options.image_column] if options.image_column else USUAL_NAMES["image"]
+        table = read_table(path, keys)
+    except HeaderError as error:
+        raise InputError(f"{error}, or name the photos' column with --image-column") from error
+    if next(iter(table), None) is None:
+        raise InputError(f"{path}: has no rows; list the photos in it")
+    return list(_PhotoTable(table, options, split))
+
+
+class _PhotoTable:
+    """Works out a table's conventions, and then turns its rows into photos."""
+
+    def __init__(self, table: Table, options: ReadOptions, split: str | None) -> None:
+        self._table, self._options, self._default_split = table, options, split
+        self._columns = find_columns(table, options)
+        self._has_bare_ids = not any(map(is_photo, islice(self._names(), 100)))
+        self._tag_separator = self._separator(self._columns.tags)
+        self._label_separator = self._separator(self._columns.labels)
+        self._locator = self._find_photos()
+
+    def __iter__(self) -> Iterator[Photo]:
+        for index, (line, row) in enumerate(self._table):
+            try:
+                yield self._photo(index, row)
+            except ValueError as error:
+                raise InputError(f"{self._table.path}, line {line}: {error}") from error
+
+    def _names(self) -> Iterator[str]:
+        return filter(None, (_text(row, self._columns.image) for _, row in self._table))
+
+    def _separator(self, column: str | None) -> str:
+        if self._options.separator or column is None:
+            return self._options.separator or SEMICOLON
+        kaggle = self._has_bare_ids and fold(self._columns.image) != "image"
+        return find_separator(self._table, column, kaggle=kaggle)
+
+    def _find_photos(self) -> Locator:
+        """Start from the first likely folder in which some photo exists."""
+        path, images = self._table.path, self._options.images
+        folders = [Path(images) if images else path.parent]
+        if self._has_bare_ids and not images:
+            beside = (path.stem, f"{path.stem}_images", f"{path.stem}-jpg", "images")
+            folders += map(path.with_name, beside)
+        locators = [Locator(os.fspath(folder.absolute())) for folder in folders]
+        for locator in locators:
+            if not self._options.needs_files or any(map(locator.find, self._names())):
+                return locator
+        raise InputError(
+            f"{path}: none of its photos exists (tried "
+            f"{locators[0].literally(next(self._names(), ''))}); give their folder with --images"
+        )
+
+    def _photo(self, index: int, row: dict[str, Any]) -> Photo:
+        name = _text(row, self._columns.image)
+        if not name:
+            raise ValueError(f"no photo in column {self._columns.image!r}; fill or remove the row")
+        found = self._locator.find(name) if self._options.needs_files else None
+        split = self._split(row)
+        return Photo(
+            name=name,
+            path=found or self._locator.literally(name),
+            tags=self._tags(row),
+            labels=None if split == "unlabelled" else self._labels(row),
+            split=split,
+            row=index,
+            metadata={column: items(row.get(column)) for column in self._columns.others} or None,
+        )
+
+    def _tags(self, row: dict[str, Any]) -> tuple[str, ...]:
+        column = self._columns.tags
+        tags = items(row.get(column), self._tag_separator) if column else ()
+        if len(tags) > MAX_TAGS:
+            raise ValueError(f"{len(tags):,} tags; keep at most {MAX_TAGS:,} for a photo")
+        return tags
+
+    def _labels(self, row: dict[str, Any]) -> tuple[str, ...] | None:
+        if self._columns.flags:
+            return tuple(label for label in self._columns.flags if is_set(row.get(label)))
+        cell = row.get(self._columns.labels) if self._columns.labels else None
+        return None if cell is None else items(cell, self._label_separator)
+
+    def _split(self, row: dict[str, Any]) -> str | None:
+        name = _text(row, self._columns.split)
+        if name and fold(name) not in SPLIT_NAMES:
+            raise ValueError(f"unknown split {name!r}; use one of {', '.join(SPLITS)}")
+        return SPLIT_NAMES[fold(name)] if name else self._default_split
+
+
+def _text(row: dict[str, Any], column: str | None) -> str:
+    cell = row.get(column) if column else None
+    return "" if cell is None else str(cell).strip()

@@ -1,0 +1,64 @@
+"""Finding the files under a folder, without the clutter that systems leave there."""
+
+import os
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+
+from metaclassify.errors import Problem
+from metaclassify.keywords import PHOTO_SUFFIXES, RAW_SUFFIXES
+
+_SUFFIXES = frozenset({*PHOTO_SUFFIXES, *RAW_SUFFIXES})
+# Thumbnails and deleted files of Synology, QNAP, Windows, macOS and Lightroom.
+_CLUTTER = frozenset(
+    {"@eadir", "@recycle", "#recycle", "#snapshot", "$recycle.bin", "__macosx", "lost+found"}
+    | {"system volume information"}
+)
+
+
+def is_photo(name: str) -> bool:
+    return os.path.splitext(name)[1].lower() in _SUFFIXES
+
+
+def list_files(root: Path) -> tuple[list[str], list[Problem]]:
+    """Every file's path from ``root``, sorted and with forward slashes; and the locked folders.
+
+    Links are followed, but after the real folders, so that each folder is listed once and
+    under its own name.
+    """
+    files, problems, seen = [], [], set()
+    waiting = deque([""])
+    while waiting:
+        prefix = waiting.popleft()
+        real = os.path.realpath(root / prefix)
+        if real in seen:
+            continue
+        seen.add(real)
+        try:
+            for entry in _entries(root / prefix):
+                if not _is_folder(entry):
+                    files.append(prefix + entry.name)
+                elif not entry.is_symlink():
+                    waiting.appendleft(f"{prefix}{entry.name}/")
+                elif not Path(real).is_relative_to(os.path.realpath(entry)):
+                    waiting.append(f"{prefix}{entry.name}/")
+        except OSError as error:
+            if not prefix:
+                raise
+            problems.append(Problem(str(root / prefix), f"cannot be listed ({error.strerror})"))
+    return sorted(files), problems
+
+
+def _entries(folder: Path) -> Iterator[os.DirEntry[str]]:
+    with os.scandir(folder) as entries:
+        for entry in sorted(entries, key=lambda entry: entry.name):
+            name = entry.name.lower()
+            if not (name.startswith(".") or name.endswith(".lrdata") or name in _CLUTTER):
+                yield entry
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # A link that points at itself.
+        return False
