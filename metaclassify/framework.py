@@ -2,27 +2,12 @@
 
 import logging
 import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+import tempfile
+from pathlib import Path
 
-__all__ = ["keras", "layers", "ops", "silenced"]
+from metaclassify.progress import silenced
 
-
-@contextmanager
-def silenced() -> Iterator[None]:
-    """Drop what is written to standard error meanwhile: TensorFlow's C++ side has no off switch."""
-    sys.stderr.flush()
-    original = os.dup(2)
-    with open(os.devnull, "wb") as sink:
-        os.dup2(sink.fileno(), 2)
-    try:
-        yield
-    finally:
-        sys.stderr.flush()
-        os.dup2(original, 2)
-        os.close(original)
-
+__all__ = ["keras", "layers", "network_from_bytes", "network_to_bytes", "ops"]
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 with silenced():
@@ -33,3 +18,18 @@ with silenced():
 
 for _name in ("absl", "tensorflow"):
     logging.getLogger(_name).setLevel(logging.ERROR)
+
+
+def network_to_bytes(network: keras.Model) -> bytes:
+    """The content of the network's ``.h5`` file. Keras saves only to a name with that ending."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "network.h5")
+        keras.saving.save_model(network, path, include_optimizer=False)
+        return path.read_bytes()
+
+
+def network_from_bytes(content: bytes) -> keras.Model:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "network.h5")
+        path.write_bytes(content)
+        return keras.saving.load_model(path, compile=False, safe_mode=True)

@@ -4,13 +4,18 @@
 """
 
 import logging
-from collections.abc import Iterable
+import os
+import sys
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from tqdm import tqdm
 
 log = logging.getLogger("metaclassify")
 log.addHandler(logging.NullHandler())
+_redirecting = threading.RLock()
 
 
 def progress(
@@ -21,3 +26,18 @@ def progress(
     return tqdm(
         items, desc=title, unit=f" {unit}", total=total, delay=1, mininterval=0.5, disable=hidden
     )
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """Drop what is written to standard error meanwhile: TensorFlow's C++ has no off switch."""
+    with _redirecting, open(os.devnull, "wb") as sink:
+        sys.stderr.flush()
+        original = os.dup(2)
+        os.dup2(sink.fileno(), 2)
+        try:
+            yield
+        finally:
+            sys.stderr.flush()
+            os.dup2(original, 2)
+            os.close(original)

@@ -1,0 +1,84 @@
+"""Published weights, from Hugging Face at a pinned revision or from a folder of the user's."""
+
+import hashlib
+import logging
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from safetensors import safe_open
+
+from metaclassify.errors import InputError, MissingDependencyError
+from metaclassify.progress import log
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    repository: str
+    revision: str
+    sha256: str
+    licence: str
+    file: str = "model.safetensors"
+
+    def weights(self) -> Mapping[str, np.ndarray]:
+        path = self.locate(self.file)
+        # Other weights under the same name would mix with cached features and saved models.
+        if path.is_relative_to(os.environ.get("METACLASSIFY_WEIGHTS") or os.devnull):
+            with path.open("rb") as file:
+                if hashlib.file_digest(file, "sha256").hexdigest() != self.sha256:
+                    raise InputError(f"{path}: not the published file; {self._advice(self.file)}")
+        return _Tensors(path)
+
+    def locate(self, file: str) -> Path:
+        """One of the repository's files, downloaded if need be."""
+        if folder := os.environ.get("METACLASSIFY_WEIGHTS"):
+            for path in (Path(folder, self.repository, file), Path(folder, file)):
+                if path.is_file():
+                    return path
+            raise MissingDependencyError(f"{folder}: has no {file}; {self._advice(file)}")
+        return self._download(file)
+
+    def _download(self, file: str) -> Path:
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+        cached = try_to_load_from_cache(self.repository, file, revision=self.revision)
+        if isinstance(cached, str):
+            return Path(cached)
+        log.info("Downloading %s from %s; this happens once.", file, self.repository)
+        logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+        try:
+            return Path(hf_hub_download(self.repository, file, revision=self.revision))
+        except Exception as error:  # The hub's client passes on whatever its transport raises.
+            raise MissingDependencyError(
+                f"{file} could not be downloaded ({type(error).__name__}); {self._advice(file)}"
+            ) from error
+
+    def _advice(self, file: str) -> str:
+        return (
+            f"fetch https://huggingface.co/{self.repository}/resolve/{self.revision}/{file}, "
+            f"put it in DIR/{self.repository}/ and pass --weights DIR"
+        )
+
+
+class _Tensors(Mapping[str, np.ndarray]):
+    """Opens the file for each tensor, since a mapping left open would hold all that was read."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with safe_open(path, "numpy") as file:
+            self._names = dict.fromkeys(file.keys())
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self._names:
+            raise KeyError(name)
+        with safe_open(self._path, "numpy") as file:
+            tensor: np.ndarray = file.get_tensor(name)
+        return tensor
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)

@@ -1,0 +1,78 @@
+"""Turn a Keras network into a LiteRT file with int8 weights.
+
+TensorFlow's converter copies every weight many times over, which for CLIP takes 8 GB. So it gets
+the graph with the large matrices left as inputs, and they are rounded and put in afterwards.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.tools import flatbuffer_utils
+
+from metaclassify.encoders.transformer import FloatDense
+from metaclassify.errors import SettingsError
+from metaclassify.framework import keras, layers
+from metaclassify.progress import silenced
+
+
+def convert(network: keras.Model, path: Path) -> None:
+    """Write ``network`` to ``path``; activations are rounded as it runs, token by token."""
+    if keras.backend.backend() != "tensorflow":
+        raise SettingsError("int8 needs Keras's TensorFlow backend; pass --dtype float32")
+    large = [x for x in network.layers if isinstance(x, layers.Dense | layers.Embedding)]
+    model = flatbuffer_utils.read_model_from_bytearray(_convert_without(network, large))
+    (graph,) = model.subgraphs
+    count = len(network.inputs)
+    graph.inputs, withheld = graph.inputs[:count], graph.inputs[count:]
+    for layer, index in zip(large, withheld, strict=True):
+        matrix = _laid_out(layer, layer.get_weights()[0], np.transpose)
+        if isinstance(layer, layers.Dense) and not isinstance(layer, FloatDense):
+            matrix = _round(matrix, graph, index)
+        buffer = schema.BufferT()
+        buffer.data = np.ascontiguousarray(matrix).reshape(-1).view(np.uint8)
+        graph.tensors[index].buffer = len(model.buffers)
+        model.buffers.append(buffer)
+    path.write_bytes(flatbuffer_utils.convert_object_to_bytearray(model))
+
+
+def _laid_out(layer: keras.Layer, matrix: Any, transpose: Any) -> Any:
+    """LiteRT keeps a dense kernel as (outputs, inputs), and Keras the other way round."""
+    return transpose(matrix) if isinstance(layer, layers.Dense) else matrix
+
+
+def _convert_without(network: keras.Model, large: list[keras.Layer]) -> bytes:
+    import tensorflow as tf
+
+    withheld = {id(layer.weights[0]) for layer in large}
+    constants = [(v, v.numpy()) for v in network.variables if id(v) not in withheld]
+
+    def forward(inputs: list[Any], matrices: list[Any]) -> Any:
+        pairs = zip(large, matrices, strict=True)
+        given = [(x.weights[0], _laid_out(x, matrix, tf.transpose)) for x, matrix in pairs]
+        with keras.StatelessScope([*constants, *given]):
+            return network(inputs)
+
+    function = tf.function(forward, autograph=False).get_concrete_function(
+        [tf.TensorSpec(x.shape, x.dtype) for x in network.inputs],
+        [tf.TensorSpec(_laid_out(x, tuple(x.weights[0].shape), reversed)) for x in large],
+    )
+    with silenced():
+        converter = tf.lite.TFLiteConverter.from_concrete_functions([function])
+        converter.optimizations = [tf.lite.Optimize.DEFAULT]  # Rounds the convolutions.
+        flatbuffer: bytes = converter.convert()
+    return flatbuffer
+
+
+def _round(kernel: np.ndarray, graph: Any, index: int) -> np.ndarray:
+    """The kernel in int8, with one step size an output, which tensor ``index`` is told."""
+    steps = np.abs(kernel).max(axis=1) / 127 + np.float32(1e-20)
+    tensor = graph.tensors[index]
+    tensor.type = schema.TensorType.INT8
+    tensor.quantization = schema.QuantizationParametersT()
+    tensor.quantization.scale = steps
+    tensor.quantization.zeroPoint = np.zeros(len(steps), np.int64)
+    (product,) = (operator for operator in graph.operators if index in operator.inputs)
+    product.builtinOptions.asymmetricQuantizeInputs = True
+    return np.rint(kernel / steps[:, None]).astype(np.int8)

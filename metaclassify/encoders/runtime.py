@@ -1,0 +1,131 @@
+"""Run a network: in int8 under LiteRT on a CPU, and otherwise in Keras."""
+
+import gc
+import os
+import queue
+import shutil
+import threading
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from metaclassify.errors import InputError, SettingsError
+from metaclassify.parallel import cores
+from metaclassify.progress import log, silenced
+from metaclassify.storage import atomic_path, cache_folder, sole_maker
+
+DTYPES = ("int8", "bfloat16", "float32")
+MAX_INTERPRETERS = 8  # Each packs a copy of the weights; further cores become their threads.
+
+Runner = Callable[..., np.ndarray]
+_runners: dict[tuple[str, str], Runner] = {}
+_starting = threading.Lock()
+
+
+def chosen_dtype() -> str:
+    """The arithmetic that the settings name, or else the fastest for this machine's device."""
+    dtype = os.environ.get("METACLASSIFY_DTYPE") or ("bfloat16" if has_gpu() else "int8")
+    if dtype not in DTYPES:
+        raise SettingsError(f"METACLASSIFY_DTYPE is {dtype!r}; use one of {', '.join(DTYPES)}")
+    return dtype
+
+
+@cache
+def has_gpu() -> bool:
+    if not shutil.which("nvidia-smi"):  # Spares a machine without one the import of Keras.
+        return False
+    from metaclassify.framework import keras
+
+    return bool(keras.distribution.list_devices("gpu"))
+
+
+def batch_size(dtype: str) -> int:
+    """A few sequences fill a CPU's caches; Keras needs more to pay for each call."""
+    return 4 if dtype == "int8" else 128 if has_gpu() else 32
+
+
+def runner(key: str, dtype: str, build: Callable[[], Any]) -> Runner:
+    """A function from input arrays to the network's output, which threads may share."""
+    with _starting:
+        if (key, dtype) not in _runners:
+            _runners[key, dtype] = (
+                _LiteRunner(_converted(key, build))
+                if dtype == "int8"
+                else _KerasRunner(build, dtype)
+            )
+        return _runners[key, dtype]
+
+
+def _converted(key: str, build: Callable[[], Any]) -> Path:
+    path = cache_folder("networks") / f"{key}.tflite"
+    with sole_maker(path) as missing:
+        if missing:
+            log.info("Converting %s to int8; this happens once.", key)
+            from metaclassify.encoders.convert import convert
+
+            network = build()
+            with atomic_path(path) as draft:
+                convert(network, draft)
+            del network
+            gc.collect()
+    return path
+
+
+class _LiteRunner:
+    """One interpreter a core, which is faster than one interpreter on all cores."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._idle: queue.LifoQueue[Any] = queue.LifoQueue()
+        for _ in range(min(cores(), MAX_INTERPRETERS)):
+            self._idle.put(None)
+
+    def __call__(self, *arrays: np.ndarray) -> np.ndarray:
+        interpreter = self._idle.get()
+        try:
+            interpreter = interpreter or self._start()
+            inputs = list(zip(interpreter.get_input_details(), arrays, strict=True))
+            if inputs[0][0]["shape"][0] != len(arrays[0]):
+                for place, array in inputs:
+                    interpreter.resize_tensor_input(place["index"], array.shape)
+                interpreter.allocate_tensors()
+            for place, array in inputs:
+                interpreter.set_tensor(place["index"], array.astype(place["dtype"], copy=False))
+            interpreter.invoke()
+            output: np.ndarray = interpreter.get_tensor(
+                interpreter.get_output_details()[0]["index"]
+            )
+            return output
+        finally:
+            self._idle.put(interpreter)
+
+    def _start(self) -> Any:
+        from ai_edge_litert.interpreter import Interpreter
+
+        try:
+            interpreter = Interpreter(str(self._path), num_threads=-(-cores() // MAX_INTERPRETERS))
+        except ValueError as error:
+            raise InputError(f"{self._path}: damaged; delete it, and it is made again") from error
+        with silenced():
+            interpreter.allocate_tensors()
+        return interpreter
+
+
+class _KerasRunner:
+    def __init__(self, build: Callable[[], Any], dtype: str) -> None:
+        from metaclassify.framework import keras
+
+        previous = keras.config.dtype_policy()
+        keras.config.set_dtype_policy("mixed_bfloat16" if dtype == "bfloat16" else dtype)
+        try:
+            self._network = build()
+        finally:
+            keras.config.set_dtype_policy(previous)
+        self._turn = threading.Lock()
+
+    def __call__(self, *arrays: np.ndarray) -> np.ndarray:
+        with self._turn:
+            return np.asarray(self._network.predict_on_batch(list(arrays)), np.float32)

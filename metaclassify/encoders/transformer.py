@@ -1,0 +1,149 @@
+"""One small Keras transformer, which serves CLIP and SigLIP, for images and for text.
+
+Layers take their weights as they are laid. Tokens travel flat, as (batch x tokens, width), so
+that every dense layer is one plain matrix product, which is what LiteRT runs in int8.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from metaclassify.framework import keras, layers, ops
+
+Tensor = Any
+Weights = Mapping[str, np.ndarray]
+HEAD_WIDTH = 64
+
+
+class FloatDense(layers.Dense):
+    """A dense layer that keeps its float weights when the others go to int8."""
+
+
+class Affine(NamedTuple):
+    """A dense layer's (inputs, outputs) kernel and bias, or a layer norm's gain and bias."""
+
+    weight: np.ndarray
+    bias: np.ndarray
+
+    @classmethod
+    def read(cls, weights: Weights, prefix: str) -> "Affine":
+        """From a PyTorch checkpoint, which stores kernels transposed."""
+        return cls(weights[f"{prefix}weight"].T, weights[f"{prefix}bias"])
+
+    @classmethod
+    def unbiased(cls, kernel: np.ndarray) -> "Affine":
+        return cls(kernel, np.zeros(kernel.shape[1], np.float32))
+
+    def split(self, parts: int) -> list["Affine"]:
+        pairs = zip(np.split(self.weight, parts, axis=1), np.split(self.bias, parts), strict=True)
+        return [Affine(*pair) for pair in pairs]
+
+
+class Block(NamedTuple):
+    """The weights of one residual block."""
+
+    attention_norm: Affine
+    query: Affine
+    key: Affine
+    value: Affine
+    mix: Affine
+    mlp_norm: Affine
+    expand: Affine
+    contract: Affine
+
+
+def loaded(layer: keras.Layer, x: Tensor, *weights: np.ndarray) -> Tensor:
+    """Apply ``layer`` to ``x`` with these weights."""
+    y = layer(x)
+    layer.set_weights(list(weights))
+    return y
+
+
+def dense(x: Tensor, affine: Affine, kind: type = layers.Dense) -> Tensor:
+    return loaded(kind(len(affine.bias), kernel_initializer="zeros"), x, *affine)
+
+
+def flatten(x: Tensor) -> Tensor:
+    return ops.reshape(x, (-1, x.shape[-1]))
+
+
+def lookup(indices: Tensor, table: np.ndarray) -> Tensor:
+    return loaded(layers.Embedding(*table.shape, embeddings_initializer="zeros"), indices, table)
+
+
+def embed_patches(
+    pixels: Tensor, kernel: np.ndarray, mean: Sequence[float], deviation: Sequence[float]
+) -> Tensor:
+    """Pixels in 0..255 to (batch, patches, width), by a (width, 3, side, side) kernel."""
+    width, _, side, _ = kernel.shape
+    across = pixels.shape[1] // side
+    strips = ops.reshape(pixels, (-1, side, across, side * 3))
+    patches = ops.reshape(ops.transpose(strips, (0, 2, 1, 3)), (-1, side * side * 3))
+
+    scaled = kernel.transpose(0, 2, 3, 1) / np.float32(deviation)
+    bias = -(scaled * np.float32(mean)).sum(axis=(1, 2, 3))
+    # In int8 this one layer would do three times the harm of all the others together.
+    tokens = dense(patches, Affine(scaled.reshape(width, -1).T / 255, bias), FloatDense)
+    return ops.reshape(tokens, (-1, across * across, width))
+
+
+@dataclass(frozen=True)
+class Transformer:
+    """Lays blocks over sequences of a fixed length."""
+
+    tokens: int
+    activation: Callable[[Tensor], Tensor]
+    epsilon: float
+    kind: type = layers.Dense
+
+    def dense(self, x: Tensor, affine: Affine) -> Tensor:
+        return dense(x, affine, self.kind)
+
+    def norm(self, x: Tensor, affine: Affine) -> Tensor:
+        """Layer normalisation; Keras's own layer converts to twice as many passes over ``x``."""
+        x = ops.cast(x, "float32")
+        x -= ops.mean(x, axis=-1, keepdims=True)
+        x *= ops.rsqrt(ops.mean(ops.square(x), axis=-1, keepdims=True) + self.epsilon)
+        return x * affine.weight + affine.bias
+
+    def block(self, x: Tensor, block: Block, bias: Tensor = None) -> Tensor:
+        """``bias`` is added to the attention logits: (batch, 1, tokens, tokens)."""
+        normed = self.norm(x, block.attention_norm)
+        return self.feed_forward(x + self.attend(normed, self.tokens, normed, block, bias), block)
+
+    def closing_block(self, x: Tensor, block: Block) -> Tensor:
+        """The same for the first token alone, when nothing reads the others afterwards."""
+        normed = self.norm(x, block.attention_norm)
+        attended = self.attend(self.first_token(normed), 1, normed, block)
+        return self.feed_forward(self.first_token(x) + attended, block)
+
+    def attend(
+        self, queries: Tensor, count: int, context: Tensor, block: Block, bias: Tensor = None
+    ) -> Tensor:
+        """Let ``count`` queries of each sequence attend to its context."""
+        width = context.shape[-1]
+
+        def heads(x: Tensor, length: int) -> Tensor:
+            split = ops.reshape(x, (-1, length, width // HEAD_WIDTH, HEAD_WIDTH))
+            return ops.transpose(split, (0, 2, 1, 3))
+
+        scaled = Affine(*(part * HEAD_WIDTH**-0.5 for part in block.query))
+        query = heads(self.dense(queries, scaled), count)
+        key = heads(self.dense(context, block.key), self.tokens)
+        value = heads(self.dense(context, block.value), self.tokens)
+        logits = ops.matmul(query, ops.transpose(key, (0, 1, 3, 2)))
+        mixed = ops.matmul(ops.softmax(logits if bias is None else logits + bias), value)
+        return self.dense(ops.reshape(ops.transpose(mixed, (0, 2, 1, 3)), (-1, width)), block.mix)
+
+    def feed_forward(self, x: Tensor, block: Block) -> Tensor:
+        expanded = self.dense(self.norm(x, block.mlp_norm), block.expand)
+        return x + self.dense(self.activation(expanded), block.contract)
+
+    def sequences(self, x: Tensor) -> Tensor:
+        """Flat tokens as (batch, tokens, width)."""
+        return ops.reshape(x, (-1, self.tokens, x.shape[-1]))
+
+    def first_token(self, x: Tensor) -> Tensor:
+        return self.sequences(x)[:, 0]

@@ -1,0 +1,55 @@
+"""Vectors that were costly to compute, kept under the key of what they describe."""
+
+import tempfile
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from metaclassify.parallel import batched
+from metaclassify.storage import cache_database, cache_folder
+
+MAX_BYTES_IN_MEMORY = 2**28
+STORED_AS = np.float16
+_SCHEMA = "CREATE TABLE IF NOT EXISTS vectors (key TEXT PRIMARY KEY, vector BLOB NOT NULL)"
+
+Computed = Iterable[tuple[Sequence[str], np.ndarray]]
+
+
+def cached_vectors(
+    name: str, keys: Sequence[str], width: int, compute: Callable[[list[str]], Computed]
+) -> tuple[np.ndarray, np.ndarray]:
+    """A (keys, width) array, and which of its rows could be filled.
+
+    ``compute`` gets the keys that the cache lacks, and yields some of them with their vectors.
+    Each yield is committed, so a run that is killed loses only what was under way.
+    """
+    vectors = new_array((len(keys), width), STORED_AS)
+    first_rows: dict[str, int] = {}
+    firsts = np.array([first_rows.setdefault(key, row) for row, key in enumerate(keys)], int)
+    filled = np.zeros(len(keys), bool)
+
+    def fill(found: Iterable[tuple[str, bytes]]) -> None:
+        for key, blob in found:
+            row = first_rows.pop(key)
+            vectors[row], filled[row] = np.frombuffer(blob, STORED_AS), True
+
+    with cache_database(name, _SCHEMA) as database:
+        for some in batched(list(first_rows), 900):
+            query = f"SELECT key, vector FROM vectors WHERE key IN ({','.join('?' * len(some))})"
+            fill(database.execute(query, some))
+        for some, computed in compute(list(first_rows)) if first_rows else ():
+            fresh = list(zip(some, map(bytes, computed.astype(STORED_AS)), strict=True))
+            with database:
+                database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", fresh)
+            fill(fresh)
+    repeats = np.flatnonzero(firsts != np.arange(len(keys)))
+    vectors[repeats] = vectors[firsts[repeats]]
+    return vectors, filled[firsts]
+
+
+def new_array(shape: tuple[int, int], dtype: type) -> np.ndarray:
+    """Zeros: in memory, or when they are many, mapped from a file that deletes itself."""
+    if shape[0] * shape[1] * np.dtype(dtype).itemsize <= MAX_BYTES_IN_MEMORY:
+        return np.zeros(shape, dtype)
+    with tempfile.TemporaryFile(dir=cache_folder()) as file:
+        return np.memmap(file, dtype, "w+", shape=shape)

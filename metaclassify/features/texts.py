@@ -1,0 +1,30 @@
+"""Vectors of tags and label names from a backbone's text tower, cached one by one."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from metaclassify.encoders import Backbone
+from metaclassify.features.cache import Computed, cached_vectors
+from metaclassify.parallel import batched, distribute
+from metaclassify.progress import progress
+
+CAPTION = "a photo of {}"
+_TEXTS_A_TASK = 256
+
+
+def text_vectors(words: Sequence[str], encoder: Backbone, caption: str = CAPTION) -> np.ndarray:
+    """(words, text_width) unit vectors; the towers were trained on captions, not bare words."""
+    dtype = encoder.dtype()
+
+    def compute(missing: list[str]) -> Computed:
+        tasks = list(batched(sorted(missing), _TEXTS_A_TASK))
+        with progress(title="Reading tags", unit="tags", total=len(missing)) as bar:
+            results = distribute(partial(encoder.encode_texts, dtype=dtype), tasks)
+            for texts, vectors in zip(tasks, results, strict=True):
+                yield texts, vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+                bar.update(len(texts))
+
+    captions = [caption.format(word) for word in words]
+    return cached_vectors(f"texts-{encoder.key}-{dtype}", captions, encoder.text_width, compute)[0]
