@@ -51,7 +51,7 @@ class Blocks:
 
 
 def read_blocks(path: Path) -> Blocks:
-    """What the photo holds. A foreign or cut-off file gives less: naming it is the decoder's job."""
+    """What the photo holds. A foreign or cut-off file gives less; the decoder names it."""
     blocks = Blocks()
     with path.open("rb") as file:
         if walk := _walker(file.read(16)):

@@ -51,10 +51,6 @@ class Siblings:
         """What ``apply`` added to the photos of this folder."""
         return Ledger(self.folder, self.photos)
 
-    def namesakes(self, photo: str) -> list[str]:
-        """The photos whose names differ from this one's only by the extension, with itself."""
-        return sorted({photo, *self._photos.get(_split(photo)[0], ())})
-
     def by_name(self, photo: str, suffix: str) -> Path | None:
         """The sidecar named like ``photo.jpg.xmp``."""
         stem, own = _split(photo)
@@ -67,12 +63,15 @@ class Siblings:
 
     def owns_stem(self, photo: str) -> bool:
         """Whether ``photo.xmp`` describes this photo. Of a RAW and its JPEG, the RAW has it."""
-        namesakes = self.namesakes(photo)
+        stem = _split(photo)[0]
+        if stem in self._photos.get(_split(stem)[0], ()):  # a.jpg.xmp is not for a.jpg.png.
+            return False
+        namesakes = sorted({photo, *self._photos.get(stem, ())})
         owners = [name for name in namesakes if is_raw(name)] or namesakes
         if photo in owners and len(owners) > 1:
             raise InputError(
-                f"could belong to {' or '.join(owners)}; "
-                f"name it after one of them, as in {owners[0]}.xmp"
+                f"{' and '.join(owners)} clash over one sidecar name; "
+                f"name the sidecar after its photo, as in {owners[0]}.xmp"
             )
         return photo in owners
 

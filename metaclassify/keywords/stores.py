@@ -1,7 +1,7 @@
 """The places where one photo keeps keywords, and which of them counts."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -28,6 +28,7 @@ class Store:
     fields: Fields = field(default_factory=lambda: Fields({}))
     record: Record = field(default_factory=Record)
     packet: Packet | None = None
+    overrides_xmp: bool = False
 
     @classmethod
     def of(cls, kind: str, packet: Packet) -> "Store":
@@ -55,7 +56,10 @@ class Stores:
                 stores.append(Store.of(EMBEDDED_XMP, Packet(blocks.xmp)))
         with noting(self.photo, self.problems):
             iptc = _flat_store(IPTC, iptc_keywords(blocks.iptc))
-            stores.insert(0 if blocks.iptc_is_newer else len(stores), iptc)
+            if blocks.iptc_is_newer:
+                stores.insert(0, replace(iptc, overrides_xmp=True))
+            else:
+                stores.append(iptc)
             windows = blocks.xp_keywords.decode("utf-16-le", "ignore").partition("\0")[0]
             stores.append(_flat_store(XP_KEYWORDS, windows.split(";")))
         return stores

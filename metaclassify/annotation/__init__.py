@@ -1,0 +1,1 @@
+"""Results out: tables, the review page, and keywords written back into a library."""
