@@ -50,10 +50,10 @@ LABEL_WORDS = re.compile(
 )
 PLAIN_TAG = re.compile(r"[a-z][a-z '-]+")
 LIBRARY_TAGS = ("hash", "unsorted")
-# Outline copies of coloured pictures, signs and maps in others' folders, and what is not for all.
 LEFT_OUT = re.compile(
-    r"_bw|b_w|roadsign|semaphore|\bmap\b|nazi|weapon|explosive|military|cannabis"
-    "|smoke|cigar|gallow|hangman|forca|patibolo|poison|pantyhose|pimp"
+    r"_bw|b_w|bamboo_01"  # Redrawn copies, which correlate too little to be found.
+    r"|roadsign|semaphore|\bmap\b"  # Signs and maps that lie in other subjects' folders.
+    r"|nazi|weapon|explosive|military|cannabis|smoke|cigar|gallow|hangman|poison|pantyhose|pimp"
 )
 
 

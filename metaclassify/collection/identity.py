@@ -8,7 +8,7 @@ import xxhash
 from PIL import Image, TiffImagePlugin
 
 from metaclassify.collection import containers
-from metaclassify.collection.images import UnreadablePhotoError, open_photo, orientation
+from metaclassify.collection.images import UnreadablePhotoError, opened, orientation
 from metaclassify.collection.memo import file_stamp, remembered
 from metaclassify.errors import Problem
 
@@ -33,7 +33,7 @@ def identify(paths: Sequence[str]) -> list[str | Problem]:
 
 def _identity(path: str) -> str | Problem:
     try:
-        with open_photo(path) as (image, file):
+        with opened(path) as (image, file):
             try:
                 digest = _hash(_coded_data(image, file))
             except (ValueError, IndexError, struct.error):
@@ -58,7 +58,11 @@ def _coded_data(image: Image.Image, file: BinaryIO) -> Iterable[bytes | memoryvi
     if image.format not in _IMAGE_DATA:
         return _pixels(image)
     file.seek(0)
-    return _IMAGE_DATA[image.format](file.read())
+    content = file.read()
+    if image.format == "PNG":  # Pillow sees EXIF behind the pixels only when it decodes them.
+        chunks = containers.png_chunks(content)
+        image.info.update(("exif", bytes(body)) for kind, body in chunks if kind == b"eXIf")
+    return _IMAGE_DATA[image.format](content)
 
 
 def _pixels(image: Image.Image) -> list[bytes]:

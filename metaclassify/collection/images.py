@@ -34,7 +34,7 @@ class UnreadablePhotoError(InputError):
 
 
 @contextmanager
-def open_photo(path: str) -> Iterator[tuple[Image.Image, BinaryIO]]:
+def opened(path: str) -> Iterator[tuple[Image.Image, BinaryIO]]:
     """A photo, or a RAW file's preview, and the file that it is read from.
 
     Whatever goes wrong inside the block, decoding included, is an ``UnreadablePhotoError``.

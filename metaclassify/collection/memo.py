@@ -1,12 +1,16 @@
 """What was learned from a file, kept in the cache for as long as the file stays as it was."""
 
+import json
 import os
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 
+from metaclassify.errors import Problem
+from metaclassify.keywords.limits import MAX_TEXT_BYTES, noting
 from metaclassify.progress import progress
-from metaclassify.storage import cache_database
+from metaclassify.storage import cache_database, read_text
 
 _SCHEMA = "CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp TEXT, value TEXT)"
 _BATCH = 500
@@ -51,6 +55,21 @@ def remembered(
             if news:
                 with database:
                     database.executemany("REPLACE INTO files VALUES (?, ?, ?)", news)
+
+
+def read_small_files(
+    name: str, paths: Sequence[str], parse: Callable[[str], Any]
+) -> Iterator[Any | Problem]:
+    """``parse(text)`` for each of many text files, remembered; it returns what JSON can hold."""
+
+    def learn(path: str) -> str | Problem:
+        problems: list[Problem] = []
+        with noting(Path(path), problems):
+            return json.dumps(parse(read_text(Path(path), MAX_TEXT_BYTES)))
+        return problems[0]
+
+    for found in remembered(name, paths, stamp=file_stamp, learn=learn, title="Reading tags"):
+        yield json.loads(found) if isinstance(found, str) else found
 
 
 def _absolute(path: str) -> str:

@@ -12,10 +12,9 @@ from pathlib import Path
 import xxhash
 
 from metaclassify import __version__
-from metaclassify.collection.locate import names_in
 from metaclassify.collection.memo import file_stamp, remembered
 from metaclassify.collection.photos import Collection, Photo
-from metaclassify.collection.walk import is_photo
+from metaclassify.collection.walk import is_photo, names_in
 from metaclassify.errors import Problem
 from metaclassify.keywords import Keywords, Siblings, read_keywords
 from metaclassify.keywords.ledger import LEDGER_NAME
@@ -24,13 +23,9 @@ from metaclassify.keywords.spelling import distinct
 _NOTHING = json.dumps([[], [], [], []])
 
 
-def with_own_keywords(
-    collection: Collection, tagged_by: str = "", *, open_files: bool = True
-) -> Collection:
-    """Unite each photo's keywords with the tags that it has, which came from ``tagged_by``."""
-    sources = Counter(tagged_by for photo in collection.photos if photo.tags)
-    if not open_files:
-        return replace(collection, tag_sources=dict(sources))
+def with_own_keywords(collection: Collection) -> Collection:
+    """Unite each photo's keywords with the tags that it has."""
+    sources = Counter(collection.tag_sources)
     photos, problems = [], list(collection.problems)
     for photo, keywords in zip(collection.photos, _keywords(collection.photos), strict=True):
         if keywords is None:

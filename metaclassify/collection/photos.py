@@ -51,3 +51,9 @@ class Collection:
 
     def with_photos(self, photos: Iterable[Photo]) -> "Collection":
         return replace(self, photos=list(photos))
+
+
+def count_tagged(photos: Iterable[Photo], place: str) -> dict[str, int]:
+    """The ``tag_sources`` of photos whose tags all came from one kind of place."""
+    count = sum(bool(photo.tags) for photo in photos)
+    return {place: count} if count else {}

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from metaclassify.collection import folder, single, table
+from metaclassify.collection import folder, mirflickr, nus_wide, single, table
 from metaclassify.collection.options import ReadOptions
 from metaclassify.collection.photos import Collection
 from metaclassify.errors import InputError
@@ -15,6 +15,8 @@ Reader = tuple[Callable[[Path], bool], Callable[[Path, ReadOptions], Collection]
 
 # The first that recognises a source reads it.
 READERS: list[Reader] = [
+    (nus_wide.recognises, nus_wide.read),
+    (mirflickr.recognises, mirflickr.read),
     (Path.is_dir, folder.read),
     (single.recognises, single.read),
     (Path.is_file, table.read),

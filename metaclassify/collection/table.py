@@ -1,28 +1,29 @@
 """A table with a row for each photo."""
 
-import os
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from metaclassify.collection.cells import SEMICOLON, find_separator, items
 from metaclassify.collection.columns import SPLIT_NAMES, USUAL_NAMES, find_columns, is_set
-from metaclassify.collection.locate import Locator
+from metaclassify.collection.locate import Locator, first_with_photos
 from metaclassify.collection.options import ReadOptions
 from metaclassify.collection.own_keywords import with_own_keywords
-from metaclassify.collection.photos import SPLITS, Collection, Photo
+from metaclassify.collection.photos import SPLITS, Collection, Photo, count_tagged
 from metaclassify.collection.rows import HeaderError, Table, read_table
 from metaclassify.collection.walk import is_photo
 from metaclassify.errors import InputError
-from metaclassify.keywords.spelling import fold
-
-MAX_TAGS = 10_000
+from metaclassify.keywords.limits import MAX_TAGS
+from metaclassify.keywords.spelling import distinct, fold
 
 
 def read(source: Path, options: ReadOptions) -> Collection:
-    collection = Collection(source, read_photos(source, options))
-    return with_own_keywords(collection, tagged_by="table", open_files=options.needs_files)
+    photos = read_photos(source, options)
+    collection = Collection(source, photos, tag_sources=count_tagged(photos, "table"))
+    return with_own_keywords(collection) if options.needs_files else collection
 
 
 def read_photos(path: Path, options: ReadOptions, split: str | None = None) -> list[Photo]:
@@ -34,7 +35,24 @@ def read_photos(path: Path, options: ReadOptions, split: str | None = None) -> l
         raise InputError(f"{error}, or name the photos' column with --image-column") from error
     if next(iter(table), None) is None:
         raise InputError(f"{path}: has no rows; list the photos in it")
-    return list(_PhotoTable(table, options, split))
+    photos = list(_PhotoTable(table, options, split))
+    return _gather_labels(photos) if options.needs_files else photos
+
+
+def _gather_labels(photos: list[Photo]) -> list[Photo]:
+    """A table with one label on each row repeats a photo for each of its labels: join those."""
+    if any(len(photo.labels or ()) > 1 for photo in photos):
+        return photos
+    groups = defaultdict(list)
+    for photo in photos:
+        groups[photo.path, photo.split, photo.tags].append(photo)
+    joined = [
+        replace(rows[0], labels=distinct(label for row in rows for label in row.labels or ()))
+        if rows[1:] and any(row.labels for row in rows)
+        else rows[0]
+        for rows in groups.values()
+    ]
+    return joined if any(len(photo.labels or ()) > 1 for photo in joined) else photos
 
 
 class _PhotoTable:
@@ -65,30 +83,21 @@ class _PhotoTable:
         return find_separator(self._table, column, kaggle=kaggle)
 
     def _find_photos(self) -> Locator:
-        """Start from the first likely folder in which some photo exists."""
         path, images = self._table.path, self._options.images
         folders = [Path(images) if images else path.parent]
         if self._has_bare_ids and not images:
             beside = (path.stem, f"{path.stem}_images", f"{path.stem}-jpg", "images")
             folders += map(path.with_name, beside)
-        locators = [Locator(os.fspath(folder.absolute())) for folder in folders]
-        for locator in locators:
-            if not self._options.needs_files or any(map(locator.find, self._names())):
-                return locator
-        raise InputError(
-            f"{path}: none of its photos exists (tried "
-            f"{locators[0].literally(next(self._names(), ''))}); give their folder with --images"
-        )
+        return first_with_photos(path, folders, self._names, self._options.needs_files)
 
     def _photo(self, index: int, row: dict[str, Any]) -> Photo:
         name = _text(row, self._columns.image)
         if not name:
             raise ValueError(f"no photo in column {self._columns.image!r}; fill or remove the row")
-        found = self._locator.find(name) if self._options.needs_files else None
         split = self._split(row)
         return Photo(
             name=name,
-            path=found or self._locator.literally(name),
+            path=self._locator.path_of(name),
             tags=self._tags(row),
             labels=None if split == "unlabelled" else self._labels(row),
             split=split,

@@ -20,6 +20,14 @@ def is_photo(name: str) -> bool:
     return os.path.splitext(name)[1].lower() in _SUFFIXES
 
 
+def names_in(folder: str) -> list[str]:
+    """The names in a folder, or none if it cannot be listed."""
+    try:
+        return sorted(os.listdir(folder))
+    except (OSError, ValueError):
+        return []
+
+
 def list_files(root: Path) -> tuple[list[str], list[Problem]]:
     """Every file's path from ``root``, sorted and with forward slashes; and the locked folders.
 
