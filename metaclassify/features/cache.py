@@ -4,8 +4,9 @@ import tempfile
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from metaclassify.parallel import batched
+from metaclassify.parallel import batched, slices
 from metaclassify.storage import cache_database, cache_folder
 
 MAX_BYTES_IN_MEMORY = 2**28
@@ -47,9 +48,17 @@ def cached_vectors(
     return vectors, filled[firsts]
 
 
-def new_array(shape: tuple[int, int], dtype: type) -> np.ndarray:
+def new_array(shape: tuple[int, int], dtype: DTypeLike) -> np.ndarray:
     """Zeros: in memory, or when they are many, mapped from a file that deletes itself."""
     if shape[0] * shape[1] * np.dtype(dtype).itemsize <= MAX_BYTES_IN_MEMORY:
         return np.zeros(shape, dtype)
     with tempfile.TemporaryFile(dir=cache_folder()) as file:
         return np.memmap(file, dtype, "w+", shape=shape)
+
+
+def copy_rows(array: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """``array[rows]``, without ever holding many of them in memory."""
+    copy = new_array((len(rows), array.shape[1]), array.dtype)
+    for part in slices(len(rows), 8192):
+        copy[part] = array[rows[part]]
+    return copy

@@ -1,0 +1,86 @@
+"""The features of photos: from the cache where it has them, and otherwise from the backbone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from metaclassify.collection import Photo
+from metaclassify.collection.identity import identify
+from metaclassify.encoders import Backbone
+from metaclassify.encoders.runtime import batch_size
+from metaclassify.errors import InputError, Problem
+from metaclassify.features.cache import Computed, cached_vectors, copy_rows
+from metaclassify.features.decode import square_pixels
+from metaclassify.parallel import batched, distribute
+from metaclassify.progress import progress
+
+_BATCHES_A_COMMIT = 16
+
+
+@dataclass(frozen=True)
+class Features:
+    """The photos that could be read, each with its identity and its row of features."""
+
+    photos: list[Photo]
+    ids: list[str]
+    vectors: np.ndarray
+    problems: list[Problem]
+
+
+def extract(photos: Sequence[Photo], backbone: Backbone) -> Features:
+    """One photo that cannot be read becomes a problem, and costs the others nothing."""
+    found = identify([photo.path for photo in photos])
+    problems = [outcome for outcome in found if isinstance(outcome, Problem)]
+    photos = [photo for photo, id_ in zip(photos, found, strict=True) if isinstance(id_, str)]
+    ids = [id_ for id_ in found if isinstance(id_, str)]
+    dtype = backbone.dtype()
+    causes: dict[str, str] = {}
+
+    def compute(missing: list[str]) -> Computed:
+        paths = {id_: photo.path for id_, photo in zip(ids, photos, strict=True)}
+        tasks = batched([(id_, paths[id_]) for id_ in missing], batch_size(dtype))
+        done: dict[str, np.ndarray] = {}
+        with progress(title="Reading pixels", unit="photos", total=len(missing)) as bar:
+            for vectors, failures in distribute(partial(_encode, backbone, dtype), tasks):
+                done |= vectors
+                causes.update(failures)
+                bar.update(len(vectors) + len(failures))
+                if len(done) >= _BATCHES_A_COMMIT * batch_size(dtype):
+                    yield list(done), np.array(list(done.values()))
+                    done = {}
+        yield list(done), np.array(list(done.values()))
+
+    vectors, filled = cached_vectors(f"photos-{backbone.key}-{dtype}", ids, backbone.width, compute)
+    problems += [Problem(photos[row].path, causes[ids[row]]) for row in np.flatnonzero(~filled)]
+    return only(Features(list(photos), ids, vectors, problems), filled)
+
+
+def only(features: Features, kept: np.ndarray) -> Features:
+    """The rows where ``kept`` is true, copied only if some are dropped."""
+    if kept.all():
+        return features
+    rows = np.flatnonzero(kept)
+    return replace(
+        features,
+        photos=[features.photos[row] for row in rows],
+        ids=[features.ids[row] for row in rows],
+        vectors=copy_rows(features.vectors, rows),
+    )
+
+
+def _encode(
+    backbone: Backbone, dtype: str, task: Sequence[tuple[str, str]]
+) -> tuple[dict[str, np.ndarray], dict[str, str]]:
+    """Decode and encode a few photos, so that one thread decodes while another computes."""
+    pixels, failures = {}, {}
+    for id_, path in task:
+        try:
+            pixels[id_] = square_pixels(path, backbone.side, backbone.share)
+        except InputError as error:
+            failures[id_] = str(error).removeprefix(f"{path}: ")
+    if not pixels:
+        return {}, failures
+    vectors = backbone.encode_images(np.stack(list(pixels.values())), dtype)
+    return dict(zip(pixels, vectors, strict=True)), failures

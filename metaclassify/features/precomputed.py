@@ -1,0 +1,66 @@
+"""Features that the user computed: a ``.npy`` or ``.h5`` matrix with a row for each photo."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import xxhash
+
+from metaclassify.collection import Photo
+from metaclassify.errors import InputError, Problem
+from metaclassify.features.cache import new_array
+from metaclassify.features.extract import Features, only
+from metaclassify.parallel import slices
+from metaclassify.storage import StrPath
+
+_ROWS_AT_ONCE = 8192
+
+
+def open_matrix(path: StrPath, rows: int) -> np.ndarray:
+    """The file's matrix, mapped and not read. It must have the ``rows`` of its source."""
+    file = Path(path)
+    try:
+        is_hdf5 = file.suffix.lower() in (".h5", ".hdf5")
+        matrix = _read_hdf5(file) if is_hdf5 else np.lib.format.open_memmap(file, mode="r")
+    except (OSError, ValueError, EOFError) as error:
+        raise InputError(f"{file}: not a readable .npy or .h5 matrix ({error})") from error
+    if matrix.ndim != 2 or matrix.dtype.kind not in "fiub" or not matrix.shape[1]:
+        raise InputError(f"{file}: holds {matrix.dtype} {matrix.shape}; save a matrix of numbers")
+    if len(matrix) != rows:
+        raise InputError(
+            f"{file}: has {len(matrix):,} rows for {rows:,} photos; give one row for each, in order"
+        )
+    return matrix
+
+
+def precomputed(photos: Sequence[Photo], matrix: np.ndarray) -> Features:
+    """Each photo's row of ``matrix``, which also gives the photo its identity."""
+    rows = np.array([photo.row for photo in photos], int)
+    in_place = matrix.dtype == np.float32 and np.array_equal(rows, np.arange(len(matrix)))
+    vectors = matrix if in_place else new_array((len(rows), matrix.shape[1]), np.float32)
+    ids: list[str] = []
+    finite = np.zeros(len(rows), bool)
+    for part in slices(len(rows), _ROWS_AT_ONCE):
+        block = np.ascontiguousarray(matrix[rows[part]], np.float32)
+        ids += map(xxhash.xxh3_128_hexdigest, block)
+        finite[part] = np.isfinite(block).all(axis=1)
+        if not in_place:
+            vectors[part] = block
+    problems = [
+        Problem(photos[r].name, "its features are not finite") for r in np.flatnonzero(~finite)
+    ]
+    return only(Features(list(photos), ids, vectors, problems), finite)
+
+
+def _read_hdf5(file: Path) -> np.ndarray:
+    import h5py
+
+    with h5py.File(file, "r") as content:
+        names = [name for name, item in content.items() if getattr(item, "ndim", 0) == 2]
+        if "features" not in names and len(names) != 1:
+            raise InputError(f"{file}: has {len(names)} matrices; name the right one 'features'")
+        dataset = content["features" if "features" in names else names[0]]
+        matrix = new_array(dataset.shape, np.float32)
+        for part in slices(len(matrix), _ROWS_AT_ONCE):
+            matrix[part] = dataset[part]
+    return matrix

@@ -1,0 +1,38 @@
+"""What a builder needs to know."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Scaling(NamedTuple):
+    """An input's width, with the mean and variance that standardise it inside the model."""
+
+    mean: np.ndarray
+    variance: np.ndarray
+
+    @classmethod
+    def none(cls, width: int) -> "Scaling":
+        return cls(np.zeros(width, np.float32), np.ones(width, np.float32))
+
+    @classmethod
+    def of(cls, sample: np.ndarray) -> "Scaling":
+        """One variance serves all columns, so that a rare tag or a dead unit is not blown up."""
+        variance = float(sample.var(axis=0).mean()) or 1.0
+        return cls(sample.mean(axis=0), np.full(sample.shape[1], variance, np.float32))
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    labels: int
+    features: Scaling
+    tags: Scaling | None = None
+    m: int = 3
+    """Neighbours in one neighbourhood."""
+    h: int = 500
+    """The width of a hidden layer."""
+    dropout: float = 0.5
+    l2: float = 0.0
+    prior: np.ndarray | None = None
+    """Each label's log-odds in training, where the output's bias starts."""

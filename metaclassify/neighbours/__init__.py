@@ -1,0 +1,1 @@
+"""δ: Jaccard and cosine search, pools of photos to search in, and sampled neighbourhoods."""

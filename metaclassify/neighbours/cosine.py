@@ -1,0 +1,59 @@
+"""Exact nearest neighbours by cosine similarity."""
+
+import numpy as np
+from numba import njit
+
+from metaclassify.features.geometry import unit
+from metaclassify.neighbours.ranking import Matches, offer, ring_starts
+from metaclassify.parallel import slices
+
+# Unit vectors times this, rounded, have dot products below 2**24, which float32 sums exactly.
+# Equal vectors then tie exactly, whatever the size of the batch or the order of the sum.
+_LENGTH = 4000
+_QUERIES_AT_ONCE = 512
+_PHOTOS_AT_ONCE = 4096
+
+
+def whole_numbers(vectors: np.ndarray) -> np.ndarray:
+    return np.rint(unit(vectors) * np.float32(_LENGTH))
+
+
+class CosineIndex:
+    def __init__(self, vectors: np.ndarray, seeds: np.ndarray) -> None:
+        self._parts = slices(len(vectors), _PHOTOS_AT_ONCE)
+        self._blocks = [whole_numbers(vectors[part]) for part in self._parts]
+        self._seeds = seeds
+
+    def search(self, vectors: np.ndarray, seeds: np.ndarray, k: int) -> Matches:
+        """The ``k`` photos nearest to each query, among those at less than a right angle."""
+        starts, found = ring_starts(seeds), Matches.none(len(vectors), k)
+        for some in slices(len(vectors), _QUERIES_AT_ONCE):
+            queries = whole_numbers(vectors[some])
+            lists = (
+                found.rows[some],
+                found.similarities[some],
+                np.zeros((len(queries), k), np.uint64),
+            )
+            for part, block in zip(self._parts, self._blocks, strict=True):
+                _select(queries @ block.T, part.start, self._seeds[part], starts[some], *lists)
+        return Matches(found.rows, np.minimum(found.similarities / _LENGTH**2, 1))
+
+
+@njit(nogil=True, cache=True)
+def _select(
+    products: np.ndarray,
+    offset: int,
+    seeds: np.ndarray,
+    starts: np.ndarray,
+    all_rows: np.ndarray,
+    all_similarities: np.ndarray,
+    all_waits: np.ndarray,
+) -> None:
+    for query, line in enumerate(products):
+        rows, similarities, waits = all_rows[query], all_similarities[query], all_waits[query]
+        least = max(similarities[-1], np.float32(1))
+        for photo in range(len(line)):
+            if line[photo] >= least:
+                wait = seeds[photo] - starts[query]
+                offer(offset + photo, line[photo], wait, rows, similarities, waits)
+                least = max(similarities[-1], np.float32(1))

@@ -1,0 +1,101 @@
+"""The photos that neighbours are drawn from."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from metaclassify.features.geometry import unit
+from metaclassify.neighbours.copies import COPY_SIMILARITY
+from metaclassify.neighbours.cosine import CosineIndex
+from metaclassify.neighbours.jaccard import JaccardIndex
+from metaclassify.neighbours.photoset import PhotoSet
+from metaclassify.neighbours.ranking import EMPTY, Matches
+from metaclassify.parallel import slices
+from metaclassify.progress import progress
+
+PIXELS = "pixels"
+MAX_COPIES = 512
+"""Past this many copies of itself among its nearest, a photo's other places stay empty."""
+_QUERIES_AT_ONCE = 8192
+
+Search = Callable[[PhotoSet, np.ndarray, int], Matches]
+
+
+class Pool:
+    """Builds each index when it is first needed, and keeps it."""
+
+    def __init__(
+        self,
+        photos: PhotoSet,
+        copy_similarity: float = COPY_SIMILARITY,
+        within: np.ndarray | None = None,
+    ) -> None:
+        self.photos = photos
+        self.copy_similarity = copy_similarity
+        self.within = within
+        self._searches: dict[str, Search] = {}
+
+    def like(self, photos: PhotoSet) -> "Pool":
+        """Other photos under the same rules."""
+        return Pool(photos, self.copy_similarity, self.within)
+
+    def nearest(self, queries: PhotoSet, by: str, k: int) -> Matches:
+        """Each query's ``k`` nearest photos, itself and its copies left out.
+
+        ``by`` is ``id`` for Jaccard similarity; another π or ``pixels`` for the cosine.
+        """
+        found = Matches.none(len(queries), k)
+        if not len(self.photos):
+            return found
+        if by not in self._searches:
+            self._searches[by] = self._jaccard() if by == "id" else self._cosine(by)
+        with progress(title="Finding neighbours", unit="photos", total=len(queries)) as bar:
+            for part in slices(len(queries), _QUERIES_AT_ONCE):
+                self._fill(found, self._searches[by], queries, np.arange(part.start, part.stop))
+                bar.update(part.stop - part.start)
+        return found
+
+    def are_copies(self, queries: PhotoSet, rows: np.ndarray, matches: np.ndarray) -> np.ndarray:
+        """Which of these queries' (rows, k) ``matches`` are the query itself or its copy."""
+        copies = self.photos.seeds[matches] == queries.seeds[rows, None]
+        for part in slices(len(rows), max(4096 // matches.shape[1], 1)):
+            own = unit(queries.features[rows[part]])[:, :, None]
+            copies[part] |= (self.directions[matches[part]] @ own)[..., 0] >= self.copy_similarity
+        return np.asarray(copies & (matches != EMPTY))
+
+    @cached_property
+    def directions(self) -> np.ndarray:
+        return unit(self.photos.features)
+
+    def _fill(self, found: Matches, search: Search, queries: PhotoSet, rows: np.ndarray) -> None:
+        """Ask for a few more than are wanted, and again for more where copies took the places."""
+        k, spare = found.rows.shape[1], 2
+        while len(rows) and spare <= MAX_COPIES:
+            matches = search(queries, rows, k + spare)
+            dropped = self.are_copies(queries, rows, matches.rows)
+            is_short = (dropped.sum(axis=1) > spare) & (matches.rows[:, -1] != EMPTY)
+            matches.rows[dropped], matches.similarities[dropped] = EMPTY, 0
+            kept = np.argsort(matches.rows == EMPTY, axis=1, kind="stable")[:, :k]
+            for target, values in zip(found, matches, strict=True):
+                target[rows] = np.take_along_axis(values, kept, axis=1)
+            rows, spare = rows[is_short], spare * 4
+
+    def _jaccard(self) -> Search:
+        if self.photos.links is None:
+            index = JaccardIndex(self.photos.tags, self.photos.seeds, self.within)
+        else:
+            index = JaccardIndex(self.photos.links, self.photos.seeds)
+
+        def search(queries: PhotoSet, rows: np.ndarray, k: int) -> Matches:
+            tags = queries.tags if queries.links is None else queries.links
+            return index.search(tags.take(rows), queries.seeds[rows], k)
+
+        return search
+
+    def _cosine(self, by: str) -> Search:
+        def vectors(photos: PhotoSet) -> np.ndarray:
+            return photos.features if by == PIXELS else photos.vectors[by]
+
+        index = CosineIndex(vectors(self.photos), self.photos.seeds)
+        return lambda queries, rows, k: index.search(vectors(queries)[rows], queries.seeds[rows], k)

@@ -1,0 +1,1 @@
+"""π: what a photo's tags are as a vector."""

@@ -1,0 +1,51 @@
+"""``text``: tags as a text tower reads them, which knows every tag in every spelling."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+
+from metaclassify.encoders import Backbone, find_backbone
+from metaclassify.errors import SettingsError
+from metaclassify.features.geometry import unit
+from metaclassify.features.texts import text_vectors
+from metaclassify.keywords.spelling import fold
+from metaclassify.parallel import slices
+from metaclassify.semantics.space import SemanticSpace, SpaceSettings
+from metaclassify.semantics.tagsets import State, TagSets
+
+
+class TextSpace(SemanticSpace):
+    """Vectors are centred, because what all of them share is most of their length."""
+
+    def __init__(self, encoder: Backbone, centre: np.ndarray) -> None:
+        self.encoder = encoder
+        self.centre = centre
+        self.width = encoder.text_width
+
+    @classmethod
+    def fit(cls, name: str, tags: TagSets, settings: SpaceSettings) -> Self:
+        encoder = find_backbone(settings.text_encoder)
+        if not encoder.text_width:
+            raise SettingsError(f"{encoder.name} has no text tower; choose another --text-encoder")
+        vectors = text_vectors([fold(word) for word in tags.spellings], encoder)
+        return cls(encoder, vectors.sum(axis=0, dtype=np.float32) / max(len(vectors), 1))
+
+    def word_vectors(self, words: Sequence[str]) -> np.ndarray:
+        vectors = text_vectors([fold(word) for word in words], self.encoder)
+        for part in slices(len(vectors), 8192):
+            vectors[part] = unit(vectors[part] - self.centre)
+        return vectors
+
+    def tag_vectors(self, tags: TagSets) -> np.ndarray:
+        return self.word_vectors(tags.spellings)
+
+    def knows(self, tags: TagSets) -> np.ndarray:
+        return np.ones(len(tags.hashes), bool)
+
+    def state(self) -> State:
+        return {"encoder": self.encoder.name, "centre": self.centre}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(find_backbone(state["encoder"]), state["centre"])
