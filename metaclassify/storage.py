@@ -16,6 +16,9 @@ from metaclassify.errors import InputError, OutputError
 
 StrPath = str | os.PathLike[str]
 
+# Among more code pages, a few short tags are often guessed wrong, even in UTF-8.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
 
 def cache_folder(*parts: str) -> Path:
     """A folder inside the cache, made if it is missing."""
@@ -59,17 +62,17 @@ def sole_maker(path: Path) -> Iterator[bool]:
 
 
 def read_text(path: Path, max_bytes: int) -> str:
-    """The text of a file in whichever encoding it was saved."""
+    """The text of a file saved in UTF-8, UTF-16 or Windows-1252."""
     import charset_normalizer
 
     try:
         if path.stat().st_size > max_bytes:
             raise InputError(f"{path}: larger than the limit of {max_bytes / 2**20:g} MB")
-        text = charset_normalizer.from_path(path).best()
+        text = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS).best()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     if text is None:
-        raise InputError(f"{path}: not a text file; save it as UTF-8")
+        raise InputError(f"{path}: not text in a known encoding; save it as UTF-8")
     return str(text)
 
 
@@ -111,4 +114,6 @@ def write_atomically(path: StrPath, content: bytes | str) -> None:
 
 def _unwritable(path: Path, error: OSError) -> OutputError:
     cause = os.strerror(error.errno) if error.errno else str(error)
-    return OutputError(f"{path}: cannot be written ({cause}); free some space or choose another place")
+    return OutputError(
+        f"{path}: cannot be written ({cause}); free some space or choose another place"
+    )

@@ -16,17 +16,24 @@ SEMICOLON = ";"
 
 def items(cell: object, separator: str = SEMICOLON) -> tuple[str, ...]:
     """A cell's distinct items. They are interned, since a large table repeats them endlessly."""
-    if isinstance(cell, str):
-        parts = _written_list(cell) or cell.replace("\n", separator).split(separator)
-    else:
-        parts = cell if isinstance(cell, list) else [cell]
-    if cell == "[]":
-        return ()
-    return tuple(map(sys.intern, distinct(str(part) for part in parts if part is not None)))
+    parts = _as_list(cell)
+    if parts is None:
+        words = str(cell).replace("\n", separator).split(separator)
+    else:  # JSON can spell half a character, which nothing could print or hash.
+        words = [str(part).encode(errors="replace").decode() for part in parts if part is not None]
+    return tuple(map(sys.intern, distinct(words)))
 
 
-def _written_list(cell: str) -> list | None:
-    """A list as JSON or pandas writes it into a cell: ``['beach', 'dog']``."""
+def is_nested(cell: object) -> bool:
+    """Whether a JSON value holds more than a word or a list of words."""
+    parts = cell if isinstance(cell, list) else [cell]
+    return any(isinstance(part, dict | list) for part in parts)
+
+
+def _as_list(cell: object) -> list | None:
+    """A JSON value, or a list as pandas writes it into a cell: ``['beach', 'dog']``."""
+    if not isinstance(cell, str):
+        return cell if isinstance(cell, list) else [cell]
     if cell.startswith("[") and cell.endswith("]"):
         for parse in (json.loads, ast.literal_eval):
             with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
@@ -45,7 +52,7 @@ def find_separator(table: Table, column: str, *, kaggle: bool) -> str:
         cell = row.get(column)
         if isinstance(cell, str) and SEMICOLON in cell:
             return SEMICOLON
-        if isinstance(cell, str) and not _written_list(cell):
+        if isinstance(cell, str) and _as_list(cell) is None:
             cells.add(cell.strip())
     for separator in ",| ":
         lists = [items(cell, separator) for cell in sorted(cells) if separator in cell]
@@ -70,6 +77,6 @@ def _are_lists(lists: list[tuple[str, ...]], cells: set[str], *, may_be_phrases:
         for place, part in enumerate(parts):
             places[part].add(place)
     alone = len(cells.intersection(places))
-    if may_be_phrases:  # "dog" beside "hot dog" proves nothing.
-        return alone > len(places) / 2
+    if may_be_phrases:  # "sea lion" beside "sea" and "lion" proves nothing.
+        return len(lists) > 2 and alone > len(places) / 2
     return alone > 0 or any(len(found) > 1 for found in places.values())

@@ -72,7 +72,8 @@ def _first_free(table: Table, names: tuple[str, ...], taken: set[str | None]) ->
 
 def _flag_columns(table: Table, columns: list[str]) -> list[str]:
     """The 0/1 columns, unless there is just one among others, which is a remark and no label."""
-    flags, filled, allowed = columns, set(), _YES | _NO
+    flags, allowed = columns, _YES | _NO
+    filled: set[str] = set()
     for _, row in table if columns else ():
         cells = {column: str(row.get(column, "")).strip().lower() for column in flags}
         flags = [column for column in flags if cells[column] in allowed]

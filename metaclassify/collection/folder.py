@@ -56,6 +56,6 @@ def _listed_in(source: Path, name: str, options: ReadOptions) -> list[Photo]:
     splits = (SPLIT_NAMES.get(fold(part)) for part in folder.split("/"))
     split = next(filter(None, splits), None)
     return [
-        replace(photo, name=posixpath.join(folder, photo.name))
+        replace(photo, name=posixpath.normpath(posixpath.join(folder, photo.name)))
         for photo in table.read_photos(source / name, options, split)
     ]

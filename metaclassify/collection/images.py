@@ -2,6 +2,7 @@
 
 import io
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
@@ -20,6 +21,9 @@ _ORIENTATION_OF_FLIP = {3: 3, 5: 8, 6: 6}  # From LibRaw's numbers to EXIF's.
 pillow_heif.register_heif_opener()
 if Image.MAX_IMAGE_PIXELS:  # Pillow's own limit would refuse a large scan.
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+# Pillow's warnings name no file. A huge photo is refused by name, and odd EXIF does no harm.
+warnings.filterwarnings("error", category=Image.DecompressionBombWarning)
+warnings.filterwarnings("ignore", category=UserWarning, module="PIL.TiffImagePlugin")
 
 
 class UnreadablePhotoError(InputError):
@@ -61,7 +65,7 @@ def orientation(image: Image.Image) -> int:
     """The EXIF orientation, from 1 (upright) to 8."""
     with suppress(Exception):  # Damaged EXIF does not spoil the pixels.
         # The base class's method, because the PNG class would decode the image to look further.
-        stated = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
+        stated = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
         if stated in range(1, 9):
             return int(stated)
     return 1
@@ -70,7 +74,7 @@ def orientation(image: Image.Image) -> int:
 def _cause(error: Exception) -> str:
     if isinstance(error, FileNotFoundError):
         return "no such file"
-    if isinstance(error, Image.DecompressionBombError):
+    if isinstance(error, Image.DecompressionBombError | Image.DecompressionBombWarning):
         return _TOO_LARGE
     if isinstance(error, UnidentifiedImageError):
         return "not a photo in a known format, or damaged; restore or remove it"

@@ -30,21 +30,21 @@ def read(source: Path, options: ReadOptions) -> Collection:
     files = [f"im{number}.jpg" for number in numbers]
     folders = [Path(options.images or home)]
     locator = first_with_photos(source, folders, files.__iter__, options.needs_files)
-    found = read_small_files("mirflickr", list(tag_files.values()), _tags)
-    tags = dict(zip(tag_files, found, strict=True))
+    found = list(read_small_files("mirflickr", list(tag_files.values()), _tags))
+    tags = {n: tuple(x) for n, x in zip(tag_files, found, strict=True) if isinstance(x, list)}
     labels = _labels(home, options.labels_column)
     prefix = "" if home == source else f"{home.name}/"
     photos = [
         Photo(
             name=prefix + file,
             path=locator.path_of(file),
-            tags=tuple(tags[number]) if isinstance(tags.get(number), list) else (),
+            tags=tags.get(number, ()),
             labels=tuple(labels.get(number, ())) if labels else None,
             row=row,
         )
         for row, (number, file) in enumerate(zip(numbers, files, strict=True))
     ]
-    problems = [found for found in tags.values() if isinstance(found, Problem)]
+    problems = [x for x in found if isinstance(x, Problem)]
     return Collection(source, photos, problems, count_tagged(photos, "MIRFLICKR"))
 
 

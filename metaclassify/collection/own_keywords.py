@@ -15,12 +15,11 @@ from metaclassify import __version__
 from metaclassify.collection.memo import file_stamp, remembered
 from metaclassify.collection.photos import Collection, Photo
 from metaclassify.collection.walk import is_photo, names_in
-from metaclassify.errors import Problem
 from metaclassify.keywords import Keywords, Siblings, read_keywords
 from metaclassify.keywords.ledger import LEDGER_NAME
 from metaclassify.keywords.spelling import distinct
 
-_NOTHING = json.dumps([[], [], [], []])
+_NOTHING = json.dumps([[], [], []])
 
 
 def with_own_keywords(collection: Collection) -> Collection:
@@ -74,21 +73,17 @@ def _keywords(photos: list[Photo]) -> Iterator[Keywords | None]:
         sidecars = folder_at(folder).family_stamp(_family(name))
         return f"{__version__} {file_stamp(path)} {sidecars}"
 
-    def learn(path: str) -> str:
+    def learn(path: str) -> str | Keywords:
         if not os.path.isfile(path):  # It is reported when it is identified.
             return _NOTHING
-        return _encode(read_keywords(Path(path), folder_at(os.path.dirname(path)).siblings))
+        found = read_keywords(Path(path), folder_at(os.path.dirname(path)).siblings)
+        return found if found.problems else json.dumps([found.tags, found.added, found.sources])
 
     paths = [photo.path for photo in photos]
-    for text in remembered("keywords", paths, stamp=stamp, learn=learn, title="Reading keywords"):
-        yield None if text == _NOTHING else _decode(text)
-
-
-def _encode(keywords: Keywords) -> str:
-    problems = [(problem.file, problem.cause) for problem in keywords.problems]
-    return json.dumps([keywords.tags, keywords.added, keywords.sources, problems])
-
-
-def _decode(text: str) -> Keywords:
-    tags, added, sources, problems = map(tuple, json.loads(text))
-    return Keywords(tags, added, sources, tuple(Problem(*problem) for problem in problems))
+    for found in remembered(
+        "own-keywords", paths, stamp=stamp, learn=learn, title="Reading keywords"
+    ):
+        if isinstance(found, Keywords):
+            yield found
+        else:
+            yield None if found == _NOTHING else Keywords(*map(tuple, json.loads(found)))

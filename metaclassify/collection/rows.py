@@ -6,6 +6,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice, zip_longest
@@ -50,7 +51,7 @@ class HeaderError(InputError):
 def read_table(path: Path, key_columns: Sequence[str]) -> Table:
     """Open a table whose header is the first row that has one of ``key_columns``.
 
-    Titles above the header and empty rows are passed over.
+    Titles above the header, repeats of the header and empty rows are passed over.
     """
     suffix = path.suffix.lower()
     if suffix in {".xls", ".ods", ".numbers", ".parquet"}:
@@ -58,7 +59,7 @@ def read_table(path: Path, key_columns: Sequence[str]) -> Table:
     if suffix in {".xlsx", ".xlsm"}:
         return _with_header(path, _sheets(path), key_columns)
     # UTF-8 bytes, because a StringIO would take four for each character.
-    content = read_text(path, MAX_TABLE_BYTES).encode()
+    content = read_text(path, MAX_TABLE_BYTES).replace("\0", "").encode()
     if suffix in {".jsonl", ".ndjson", ".json"} or content.startswith(b'{"'):
         return _json_table(path, content, key_columns)
     readings = [partial(_delimited, path, content, delimiter) for delimiter in _DELIMITERS]
@@ -74,14 +75,14 @@ def _lines(content: bytes) -> Iterator[str]:
 
 
 def _delimited(path: Path, content: bytes, delimiter: str) -> Iterator[_Line]:
-    reader = csv.reader(_lines(content), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(_lines(content), delimiter=delimiter, skipinitialspace=True, strict=True)
     start = 1
     try:
         for cells in reader:
             yield start, cells
             start = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(f"{path}, line {start}: {error}; look for an unclosed quote") from error
+        raise InputError(f"{path}, line {start}: {error}; check the quotes in this row") from error
 
 
 def _sheets(path: Path) -> list[Callable[[], Iterator[_Line]]]:
@@ -119,11 +120,16 @@ def _with_header(
 
 
 def _find_header(lines: Iterator[_Line], keys: set[str]) -> _Line | None:
-    try:
-        top = islice(lines, MAX_TITLE_ROWS + 1)
-        return next((line for line in top if not keys.isdisjoint(map(_plain, line[1]))), None)
-    except InputError:  # The wrong delimiter can make nonsense of the quotes.
-        return None
+    """The first line with a key. A key alone on its line may be a title, so it comes last."""
+    alone = None
+    with suppress(InputError):  # The wrong delimiter can make nonsense of the quotes.
+        for line, cells in islice(lines, MAX_TITLE_ROWS + 1):
+            if keys.isdisjoint(map(_plain, cells)):
+                continue
+            if sum(map(bool, cells)) > 1:
+                return line, cells
+            alone = line, cells
+    return alone
 
 
 def _no_header(path: Path, key_columns: Sequence[str]) -> HeaderError:
@@ -132,7 +138,7 @@ def _no_header(path: Path, key_columns: Sequence[str]) -> HeaderError:
 
 def _named(path: Path, lines: Iterator[_Line], start: int, names: list[str]) -> Iterator[Row]:
     for line, cells in lines:
-        if line <= start or not any(map(str.strip, cells)):
+        if line <= start or cells == names or not any(map(str.strip, cells)):
             continue
         if any(map(str.strip, cells[len(names) :])):
             raise InputError(
@@ -151,13 +157,23 @@ def _json_table(path: Path, content: bytes, key_columns: Sequence[str]) -> Table
 
 
 def _json_rows(path: Path, content: bytes) -> Iterator[Row]:
-    for line, text in enumerate(_lines(content), start=1):
-        if not text.strip():
-            continue
-        try:
-            row = json.loads(text)
-        except (ValueError, RecursionError):
-            row = None
+    """The object on each line; or those of one array, numbered as if each had a line."""
+    rows: Iterable[tuple[int, Any]]
+    if content.startswith(b"[") and isinstance(array := _parsed(content), list):
+        rows = enumerate(array, start=1)
+    else:
+        lines = enumerate(_lines(content), start=1)
+        rows = ((line, _parsed(text)) for line, text in lines if text.strip())
+    for line, row in rows:
         if not isinstance(row, dict):
-            raise InputError(f"{path}, line {line}: not JSON Lines; put one whole object on a line")
+            raise InputError(
+                f"{path}, line {line}: not a JSON object; put a whole one on each line"
+            )
         yield line, row
+
+
+def _parsed(text: str | bytes) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None

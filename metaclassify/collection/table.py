@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from metaclassify.collection.cells import SEMICOLON, find_separator, items
+from metaclassify.collection.cells import SEMICOLON, find_separator, is_nested, items
 from metaclassify.collection.columns import SPLIT_NAMES, USUAL_NAMES, find_columns, is_set
 from metaclassify.collection.locate import Locator, first_with_photos
 from metaclassify.collection.options import ReadOptions
@@ -79,7 +79,9 @@ class _PhotoTable:
     def _separator(self, column: str | None) -> str:
         if self._options.separator or column is None:
             return self._options.separator or SEMICOLON
-        kaggle = self._has_bare_ids and fold(self._columns.image) != "image"
+        # With precomputed features, even the plain table may name its rows as it likes.
+        is_plain = self._columns.image == "image" and not self._options.needs_files
+        kaggle = self._has_bare_ids and not is_plain
         return find_separator(self._table, column, kaggle=kaggle)
 
     def _find_photos(self) -> Locator:
@@ -106,8 +108,7 @@ class _PhotoTable:
         )
 
     def _tags(self, row: dict[str, Any]) -> tuple[str, ...]:
-        column = self._columns.tags
-        tags = items(row.get(column), self._tag_separator) if column else ()
+        tags = _words(row, self._columns.tags, self._tag_separator) or ()
         if len(tags) > MAX_TAGS:
             raise ValueError(f"{len(tags):,} tags; keep at most {MAX_TAGS:,} for a photo")
         return tags
@@ -115,14 +116,20 @@ class _PhotoTable:
     def _labels(self, row: dict[str, Any]) -> tuple[str, ...] | None:
         if self._columns.flags:
             return tuple(label for label in self._columns.flags if is_set(row.get(label)))
-        cell = row.get(self._columns.labels) if self._columns.labels else None
-        return None if cell is None else items(cell, self._label_separator)
+        return _words(row, self._columns.labels, self._label_separator)
 
     def _split(self, row: dict[str, Any]) -> str | None:
         name = _text(row, self._columns.split)
         if name and fold(name) not in SPLIT_NAMES:
             raise ValueError(f"unknown split {name!r}; use one of {', '.join(SPLITS)}")
         return SPLIT_NAMES[fold(name)] if name else self._default_split
+
+
+def _words(row: dict[str, Any], column: str | None, separator: str) -> tuple[str, ...] | None:
+    cell = row.get(column) if column else None
+    if not isinstance(cell, str) and is_nested(cell):
+        raise ValueError(f"{column!r} holds nested values; make it a list of strings")
+    return None if cell is None else items(cell, separator)
 
 
 def _text(row: dict[str, Any], column: str | None) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from metaclassify.collection.photos import Collection, Photo
 from metaclassify.errors import InputError
@@ -88,32 +89,51 @@ def read_vocabulary(path: StrPath) -> Vocabulary:
     return Vocabulary(tuple(map(_merged, places.values())))
 
 
+class _Level(NamedTuple):
+    indent: int
+    term: Term
+    is_heading: bool
+
+
 def _entries(file: Path) -> Iterator[Term]:
     """A term for each line that names one, and again for each line that gives it a synonym."""
-    above: list[
-        tuple[int, Term, bool]
-    ] = []  # Each level's indent and term, and if it is a heading.
-    for number, line in enumerate(read_text(file, MAX_VOCABULARY_BYTES).splitlines(), start=1):
-        text = line.strip()
-        name = text[1:-1].strip() if text[:1] + text[-1:] in ("{}", "[]") else text
-        if not fold(name):
-            continue
-        if "\t" in text:
-            raise InputError(f"{file}, line {number}: a tab inside a term; write one on each line")
-        indent = len(line[: line.index(text)].expandtabs())
-        if name != text and text.startswith("{"):
-            owners = [level for level in above if level[0] < indent] or above
-            if not owners:
+    above: list[_Level] = []
+    for number, indent, text in _lines(file):
+        outer = [level for level in above if level.indent < indent]
+        if synonym := _inside("{}", text):
+            if not above:
                 raise InputError(f"{file}, line {number}: a synonym of nothing; put its term above")
-            _, term, is_heading = owners[-1]
-            yield from () if is_heading else [replace(term, synonyms=(name,))]
+            owner = (outer or above)[-1]
+            if not owner.is_heading:
+                yield replace(owner.term, synonyms=(synonym,))
             continue
-        above = [level for level in above if level[0] < indent]
-        if len(above) >= MAX_DEPTH:
+        heading = _inside("[]", text)
+        *parents, name = [level.term.name for level in outer] + _levels(heading or text)
+        if len(parents) >= MAX_DEPTH:
             raise InputError(f"{file}, line {number}: more than {MAX_DEPTH} levels; flatten it")
-        term = Term(name, tuple(parent.name for _, parent, _ in above))
-        above.append((indent, term, name != text))
-        yield from () if name != text else [term]
+        above = [*outer, _Level(indent, Term(name, tuple(parents)), bool(heading))]
+        if not heading:
+            yield above[-1].term
+
+
+def _lines(file: Path) -> Iterator[tuple[int, int, str]]:
+    """The number, indent and text of each line. One stray space is no indent."""
+    lines = read_text(file, MAX_VOCABULARY_BYTES).rstrip().splitlines()
+    for number, line in enumerate(lines, start=1):
+        text = line.strip()
+        if "\t" in text or (len(lines) == 1 and max(map(text.count, ",;")) > 1):
+            raise InputError(f"{file}, line {number}: several terms; write one on each line")
+        if fold(text):
+            yield number, len(line[: line.index(text)].expandtabs()) // 2, text
+
+
+def _inside(brackets: str, text: str) -> str:
+    return text[1:-1].strip() if text[0] + text[-1] == brackets else ""
+
+
+def _levels(text: str) -> list[str]:
+    """``Animals|Dog`` spells a hierarchy on one line."""
+    return [level.strip() for level in text.split("|") if level.strip()] or [text]
 
 
 def _merged(entries: list[Term]) -> Term:

@@ -1,0 +1,106 @@
+import io
+import os
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from PIL import Image, ImageFile
+
+from metaclassify.collection import identity
+from metaclassify.collection.identity import identify
+from metaclassify.errors import Problem
+
+CONTAINERS = ["jpg", "png", "tif", "webp", "heic", "avif"]
+needs_exiftool = pytest.mark.skipif(not shutil.which("exiftool"), reason="needs ExifTool")
+
+
+def identities(*paths):
+    return identify([str(path) for path in paths])
+
+
+def exiftool(*words):
+    subprocess.run(["exiftool", "-q", "-overwrite_original", *words], check=True)
+
+
+@needs_exiftool
+def test_keywords_and_names_do_not_count(photo):
+    files = [photo(f"a.{suffix}") for suffix in [*CONTAINERS, "gif"]]
+    files.append(photo("b.jpg", progressive=True))
+    before, contents = identities(*files), [file.read_bytes() for file in files]
+    exiftool("-XMP:Subject=sea", "-IPTC:Keywords=sea", "-XPKeywords=sea", "-Comment=x", *files)
+    assert all(file.read_bytes() != old for file, old in zip(files, contents, strict=True))
+    assert identities(*(file.rename(file.with_stem(f"{file.stem}2")) for file in files)) == before
+    assert all(re.fullmatch("[0-9a-f]{32}", found) for found in before)
+
+
+@needs_exiftool
+def test_orientation_counts(photo):
+    files = [photo(f"a.{suffix}") for suffix in ("jpg", "png", "tif", "webp")]
+    before = identities(*files)
+    exiftool("-Orientation#=3", *files)
+    assert set(before).isdisjoint(identities(*files))
+
+
+def test_orientation_counts_behind_a_pngs_pixels(photo):
+    exif = Image.Exif()
+    exif[274] = 6
+    file = photo("a.png", exif=exif)
+    before, content = identities(file), file.read_bytes()
+    start, end = content.index(b"eXIf") - 4, content.index(b"IDAT") - 4
+    file.write_bytes(content[:start] + content[end:-12] + content[start:end] + content[-12:])
+    assert identities(file) == before != identities(photo("a.png"))
+
+
+@pytest.mark.parametrize("suffix", [*CONTAINERS, "gif", "bmp"])
+def test_an_edit_under_the_same_name_counts(photo, suffix):
+    file, edited = photo(f"a.{suffix}"), photo(f"b.{suffix}")
+    before = identities(file)
+    shutil.copyfile(edited, file)
+    os.utime(file, (1, 1))
+    assert before != identities(file) == identities(edited)
+
+
+def test_no_pixels_are_decoded_and_a_known_file_is_not_opened(photo, monkeypatch):
+    files = [photo(f"a.{suffix}") for suffix in CONTAINERS]
+    monkeypatch.delattr(ImageFile.ImageFile, "load")
+    monkeypatch.delattr(Image.Image, "load")
+    first = identities(*files)
+    assert [type(found) for found in first] == [str] * len(files)
+    monkeypatch.delattr(identity, "opened")
+    assert identities(*files) == first
+
+
+@pytest.mark.parametrize("suffix", CONTAINERS)
+def test_half_a_file_is_a_problem(tmp_path, suffix):
+    file = tmp_path / f"a.{suffix}"
+    noise = np.random.default_rng(0).integers(0, 256, (64, 64, 3), dtype=np.uint8)
+    Image.fromarray(noise).save(file)
+    os.truncate(file, file.stat().st_size // 2)
+    (found,) = identities(file)
+    assert found.file == str(file)
+    assert "damaged" in found.cause
+
+
+def test_each_kind_of_bad_file_has_its_cause(write, tmp_path):
+    found = identities(tmp_path / "gone.jpg", write("empty.jpg", ""), write("page.jpg", "<html>"))
+    assert [problem.cause[:12] for problem in found] == [
+        "no such file",
+        "the file is ",
+        "not a photo ",
+    ]
+
+
+@pytest.mark.filterwarnings("ignore")
+@settings(max_examples=90, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.sampled_from(["JPEG", "PNG", "WEBP", "TIFF"]), st.floats(0, 1), st.binary(max_size=4))
+def test_a_damaged_container_gives_an_identity_or_a_problem(tmp_path, kind, place, junk):
+    whole = io.BytesIO()
+    Image.new("RGB", (4, 4), "red").save(whole, kind)
+    content, at = whole.getvalue(), int(place * whole.tell())
+    (tmp_path / "a.jpg").write_bytes(content[:at] + junk + content[at + 2 :])
+    (found,) = identities(tmp_path / "a.jpg")
+    assert isinstance(found, Problem) or len(found) == 32
