@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import re
 import struct
 import zlib
 from collections.abc import Callable
@@ -12,10 +13,13 @@ from typing import BinaryIO
 from metaclassify.errors import InputError
 from metaclassify.keywords.iptc import DIGEST_RESOURCE, IPTC_RESOURCE, photoshop_resources
 from metaclassify.keywords.limits import MAX_XMP_BYTES, check_metadata_size
+from metaclassify.keywords.xmp import Packet
 
 JPEG_XMP = b"http://ns.adobe.com/xap/1.0/\0"
+JPEG_MORE_XMP = b"http://ns.adobe.com/xmp/extension/\0"
 JPEG_PHOTOSHOP = b"Photoshop 3.0\0"
 EXIF = b"Exif\0\0"
+KEYWORD_FIELD = re.compile(rb":(subject|hierarchicalSubject|TagsList|Added)\b")
 TIFF_XMP, TIFF_IPTC, TIFF_PHOTOSHOP, TIFF_XP_KEYWORDS = 700, 33723, 34377, 0x9C9E
 TIFF_TYPE_BYTES = {1: 1, 2: 1, 3: 2, 4: 4, 6: 1, 7: 1}
 
@@ -25,6 +29,8 @@ class Blocks:
     """A photo's metadata, as it lies in the file."""
 
     xmp: bytes = b""
+    extended_xmp: bytes = b""
+    """A second packet, with the properties that did not fit into a JPEG's first 64 KB of XMP."""
     iptc: bytes = b""
     iptc_digest: bytes = b""
     xp_keywords: bytes = b""
@@ -39,6 +45,14 @@ class Blocks:
         forms = {self.iptc, *(bare + b"\0" * padding for padding in range(4))}
         digests = (hashlib.md5(form, usedforsecurity=False).digest() for form in forms)
         return self.iptc_digest not in digests
+
+    def packet(self) -> Packet | None:
+        if not self.xmp.strip(b"\0 \r\n"):
+            return None
+        packet = Packet(self.xmp)
+        if self.extended_xmp:
+            packet.extend(Packet(self.extended_xmp))
+        return packet
 
     def add_photoshop(self, block: bytes) -> None:
         resources = photoshop_resources(block)
@@ -80,7 +94,7 @@ def _read(file: BinaryIO, size: int) -> bytes:
 
 
 def _jpeg(file: BinaryIO, blocks: Blocks) -> None:
-    photoshop = bytearray()  # Large resources continue from one segment to the next.
+    photoshop, extended = bytearray(), bytearray()  # Both continue from segment to segment.
     file.seek(2)
     while len(head := file.read(4)) == 4 and head[0] == 0xFF and head[1] not in b"\xda\xd9":
         size = max(0, int.from_bytes(head[2:]) - 2)
@@ -95,6 +109,10 @@ def _jpeg(file: BinaryIO, blocks: Blocks) -> None:
         elif segment.startswith(JPEG_PHOTOSHOP):
             photoshop += segment.removeprefix(JPEG_PHOTOSHOP)
             check_metadata_size(len(photoshop))
+        elif segment.startswith(JPEG_MORE_XMP) and len(extended) <= MAX_XMP_BYTES:
+            extended += segment[len(JPEG_MORE_XMP) + 40 :]  # Past a digest, a size and an offset.
+    if KEYWORD_FIELD.search(extended):  # Most hold only a phone's depth map.
+        blocks.extended_xmp = bytes(extended)
     blocks.add_photoshop(bytes(photoshop))
 
 
@@ -118,7 +136,7 @@ def _png_text(kind: bytes, chunk: bytes, blocks: Blocks) -> None:
     if name == b"XML:com.adobe.xmp":
         blocks.xmp = _png_inflate(kind, body)
     elif name.startswith(b"Raw profile type "):  # ImageMagick's form: a name, a size, then hex.
-        digits = b"".join(_png_inflate(kind, body).split(maxsplit=2)[2:])
+        digits = _png_inflate(kind, body).lstrip().split(b"\n", 2)[-1]
         profile, block = name.split()[-1].lower(), bytes.fromhex(digits.decode())
         if profile == b"iptc" and block.startswith(b"\x1c"):
             blocks.iptc = block

@@ -11,7 +11,7 @@ from metaclassify.errors import MissingDependencyError, OutputError
 from metaclassify.keywords.containers import read_blocks
 from metaclassify.keywords.fields import FIELD_NAMES, SUBJECT
 from metaclassify.keywords.record import Record
-from metaclassify.keywords.xmp import BLANK, NAMESPACES, RECORD, Packet
+from metaclassify.keywords.xmp import NAMESPACES, RECORD, Packet
 from metaclassify.storage import atomic_path
 
 # Other RAW files are never changed: their makers' programs may then refuse them.
@@ -50,7 +50,7 @@ def embed(photo: Path, packet: Packet) -> None:
     """Give the photo the packet's keyword fields and record, or leave it as it is."""
     with atomic_path(photo) as draft:
         complaint = _run_exiftool(photo, draft, "\n".join(_assignments(packet)))
-        if complaint or _state(Packet(read_blocks(draft).xmp or BLANK)) != _state(packet):
+        if complaint or _state(read_blocks(draft).packet() or Packet()) != _state(packet):
             cause = complaint or "they did not read back"
             raise OutputError(f"{photo}: ExifTool cannot write its keywords ({cause})")
 

@@ -52,8 +52,8 @@ class Stores:
         blocks = Blocks()
         with noting(self.photo, self.problems):
             blocks = read_blocks(self.photo)
-            if blocks.xmp.strip(b"\0 \r\n"):
-                stores.append(Store.of(EMBEDDED_XMP, Packet(blocks.xmp)))
+            if packet := blocks.packet():
+                stores.append(Store.of(EMBEDDED_XMP, packet))
         with noting(self.photo, self.problems):
             iptc = _flat_store(IPTC, iptc_keywords(blocks.iptc))
             if blocks.iptc_is_newer:

@@ -90,6 +90,10 @@ class Packet:
         if record != Record():
             _append(self._description(), RECORD).text = record.to_json()
 
+    def extend(self, other: "Packet") -> None:
+        """Take over the properties of ``other``."""
+        self._rdf.extend(list(other._rdf))
+
     def remove(self, name: str) -> None:
         for description in self._rdf.iterchildren(etree.Element):
             description.attrib.pop(_tag(name), None)
