@@ -19,7 +19,7 @@ from metaclassify.keywords.embed import find_exiftool
 from metaclassify.keywords.limits import noting
 from metaclassify.keywords.record import Keyword
 from metaclassify.keywords.spelling import fold
-from metaclassify.progress import progress
+from metaclassify.progress import log, progress
 from metaclassify.storage import StrPath, cache_folder
 
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -104,20 +104,24 @@ def _keywords_by_path(
             problems.append(identity)
             continue
         with noting(Path(photo.path), problems):
-            _check(result, photo, identity)
-            tags = set(map(fold, photo.tags))
-            lacking = {fold(k[-1]): k for k in result.keywords if fold(k[-1]) not in tags}
-            keywords[_absolute(photo)].update(lacking)
+            _check(result, identity)
+            keywords[_absolute(photo)].update(_wanted(result, photo))
     return keywords
 
 
-def _check(result: Result, photo: Photo, identity: str) -> None:
+def _wanted(result: Result, photo: Photo) -> dict[str, Keyword]:
+    """Our earlier keywords count too, since this run may write them to another place."""
+    carried = set(map(fold, photo.tags + photo.added))
+    left_out = [label for label in result.not_new if fold(label) not in carried]
+    if left_out:
+        log.info("%r: leaving out %r, which is in labels but not in new", photo.name, left_out)
+    unwanted = {fold(label.rpartition("|")[2]) for label in left_out} | set(map(fold, photo.tags))
+    return {fold(k[-1]): k for k in result.keywords if fold(k[-1]) not in unwanted}
+
+
+def _check(result: Result, identity: str) -> None:
     if result.id and result.id != identity:
         raise InputError("is not the picture that was annotated under this name; annotate it again")
-    carried = set(map(fold, photo.tags + photo.added))
-    for label in result.not_new:
-        if fold(label) not in carried:
-            raise InputError(f"its row has {label!r} in labels but not in new; edit both cells")
     for keyword in result.keywords:
         if _NOT_IN_XML.search("".join(keyword)):
             raise InputError(f"XMP cannot hold the control character in {keyword[-1]!r}; remove it")

@@ -2,6 +2,7 @@
 
 import csv
 import heapq
+import io
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -36,7 +37,7 @@ class Result:
     """Empty in a file that somebody wrote without identities."""
     keywords: tuple[Keyword, ...]
     not_new: tuple[str, ...] = ()
-    """Labels that a spreadsheet's row has neither in its ``new`` cell nor among its tags."""
+    """The labels that ``new`` lacks: the photo has them or a synonym, or they were struck out."""
 
 
 def check_results_path(path: Path) -> None:
@@ -53,6 +54,8 @@ def write_results(
     ``max_scores`` keeps only each photo's best scores.
     """
     if path is None:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows is not UTF-8.
+            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
         return _write_csv(predictions, sys.stdout, max_scores)
     write = _writer_for(path)
     with (
@@ -218,10 +221,10 @@ class _ResultsTable:
         return split_levels("|".join(parents))
 
     def _not_new(self, labels: list[str], cells: dict[str, Any]) -> tuple[str, ...]:
-        if self._is_json or "new" not in cells:
+        if cells.get("new") is None:
             return ()
-        known = set(map(fold, self._items(cells["new"]) + self._items(cells.get("tags"))))
-        return tuple(label for label in labels if fold(label) not in known)
+        new = set(map(fold, self._items(cells["new"])))
+        return tuple(label for label in labels if fold(label) not in new)
 
     def _items(self, cell: Any) -> list[str]:
         if any(isinstance(part, dict | list) for part in (cell if type(cell) is list else [cell])):

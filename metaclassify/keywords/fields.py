@@ -81,6 +81,14 @@ class Fields:
             }
         )
 
+    def minus_parents(self, keywords: Iterable[Keyword]) -> "Fields":
+        """Without the flat copies of these keywords' parents, unless something else needs them."""
+        parents = {level for keyword in keywords for level in folded(keyword[:-1])}
+        if not parents:
+            return self
+        needed = {fold(level) for name, _, k in self._parsed() if name != SUBJECT for level in k}
+        return self.minus((parent,) for parent in parents - needed)
+
     def _parsed(self) -> Iterator[tuple[str, str, Keyword]]:
         """Each item with its field and its levels."""
         # Only the other fields can tell that "AC/DC" in TagsList is one level.

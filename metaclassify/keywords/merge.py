@@ -12,9 +12,9 @@ from metaclassify.keywords.spelling import fold
 from metaclassify.keywords.xmp import Packet
 
 
-def among(fields: Fields, keywords: Iterable[Keyword]) -> tuple[Keyword, ...]:
+def among(fields: Fields, keywords: Sequence[Keyword]) -> tuple[Keyword, ...]:
     """Those of ``keywords`` that ``fields`` has, at any place in its hierarchy."""
-    leaves = set(map(fold, fields.leaves()))
+    leaves = set(map(fold, fields.leaves())) if keywords else set()
     return tuple(keyword for keyword in keywords if fold(keyword[-1]) in leaves)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from metaclassify.errors import Problem
 from metaclassify.keywords.limits import check_tag_count, noting
+from metaclassify.keywords.merge import among
 from metaclassify.keywords.siblings import Siblings
 from metaclassify.keywords.spelling import distinct, fold
 from metaclassify.keywords.stores import Stores
@@ -36,7 +37,8 @@ def read_keywords(path: Path, siblings: Siblings | None = None) -> Keywords:
 def keywords_in(stores: Stores) -> Keywords:
     """The winning store's keywords, and the tags of text and JSON sidecars."""
     winner, ours = stores.winner, stores.ours
-    theirs = winner.fields.minus(ours)
+    # darktable and Lightroom, when they save "Animals|Dog", add "Animals" as a flat keyword.
+    theirs = winner.fields.minus(ours).minus_parents(among(winner.fields, ours))
     found = [(winner.kind, theirs.tags()), *_loose_tags(stores)]
     tags = distinct(tag for _, some in found for tag in some)
     kept = set(map(fold, tags))

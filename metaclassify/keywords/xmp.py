@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lxml import etree
+from lxml.etree import _Element as Element
 
 from metaclassify.errors import InputError
 from metaclassify.keywords.fields import FIELD_NAMES, TAGS_LIST, Fields
@@ -37,7 +38,6 @@ BLANK = f"""<x:xmpmeta xmlns:x="adobe:ns:meta/">
 
 _DECLARATION = re.compile(rb"<\?xml\s")
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"<\0", b"\0<")
-Element = etree._Element
 
 
 class Packet:
@@ -174,7 +174,7 @@ def _text(element: Element) -> str:
 def _append(parent: Element, name: str) -> Element:
     """A new last child, on a line of its own."""
     prefix = name.split(":")[0]
-    indent = "\n" + " " * sum(1 for _ in parent.iterancestors())
+    indent = "\n" + " " * len(list(parent.iterancestors()))
     if len(parent):
         last = parent[-1]
         closing, last.tail = last.tail, parent.text

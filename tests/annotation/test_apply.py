@@ -166,6 +166,13 @@ def test_the_record_survives_a_rewrite_a_move_and_a_swap_of_names(library):
     assert LEDGER_NAME not in library.contents()
 
 
+def test_parents_that_an_application_spells_out_are_no_tags(library):
+    photo = library.photo(xmp=EDITED)
+    apply(library, {"a.jpg": ["Animals|Dog", "Mine|Cat"]})
+    edit(library / "a.jpg.xmp", b"<rdf:li>Dog<", b"<rdf:li>Animals</rdf:li><rdf:li>Dog<")
+    assert read_keywords(photo).tags == ("Mine",)
+
+
 def test_the_record_travels_with_one_photo_to_another_folder(library, tmp_path):
     library.photo()
     apply(library, {"a.jpg": ["dog"]})
@@ -232,12 +239,12 @@ def test_a_photo_that_was_replaced_is_refused(library):
     assert "not the picture" in outcome.problems[0].cause
 
 
-def test_a_label_struck_from_only_one_cell_is_not_guessed_at(library, tmp_path):
-    library.photo()
-    (tmp_path / "edited.csv").write_text("image,id,labels,new\na.jpg,,dog;cat,dog\n")
-    outcome = apply_results(tmp_path / "edited.csv", library.folder)
-    assert not outcome.changes
-    assert "'cat' in labels but not in new" in outcome.problems[0].cause
+@pytest.mark.parametrize("cells", ["dog;cat,dog", "dog,dog;cat"])
+def test_a_label_struck_from_either_cell_is_not_written(library, tmp_path, cells):
+    photo = library.photo()
+    (tmp_path / "edited.csv").write_text(f"image,id,labels,new\na.jpg,,{cells}\n")
+    assert not apply_results(tmp_path / "edited.csv", library.folder).problems
+    assert state(photo) == ([], ["dog"])
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "heic"])

@@ -1,6 +1,8 @@
 import csv
+import io
 import json
 import re
+import sys
 
 import openpyxl
 import pytest
@@ -57,6 +59,12 @@ def test_a_cap_keeps_the_best_scores(tmp_path, predicted):
 def test_without_a_path_csv_goes_to_standard_output(capsys, predicted):
     write_results([predicted("a.jpg", ["dog", "sky"])], None)
     assert capsys.readouterr().out.splitlines()[1].startswith("a.jpg,,,dog;sky,dog;sky,,0.9")
+
+
+def test_standard_output_is_utf8_in_any_locale(monkeypatch, predicted):
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
+    write_results([predicted("a.jpg", ["東京"])], None)
+    assert "東京".encode() in sys.stdout.buffer.getvalue()
 
 
 def test_no_cell_is_a_formula_whichever_delimiter_the_spreadsheet_expects(tmp_path, predicted):

@@ -147,7 +147,7 @@ def test_the_winners_fields_are_united(photo):
         field("dc:subject", ["a", "b", "c", "d", "AC/DC"], "Seq"),
         field("lr:hierarchicalSubject", ["Places|France|Paris"]),
         field("digiKam:TagsList", ["Places/France/PARIS", "People/Ann", "AC/DC"], "Seq"),
-        f"<o:Pantry><rdf:Description>{field('dc:subject', ['placed'])}</rdf:Description></o:Pantry>",
+        f"<o:Pantry><rdf:Description>{field('dc:subject', ['no'])}</rdf:Description></o:Pantry>",
     )
     tags = beside(photo(), "a.xmp", content).tags
     assert tags == ("a", "b", "c", "d", "AC/DC", "Paris", "Ann")
