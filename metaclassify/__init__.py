@@ -1,3 +1,50 @@
-"""Label photos from their pixels, their tags, and other photos with similar tags."""
+"""Label photos from their pixels, their tags, and other photos with similar tags.
+
+::
+
+    classifier = metaclassify.load("model.h5")
+    classifier.predict("pier.jpg", tags=["brighton", "dusk"]).labels
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from metaclassify.errors import MetaclassifyError
+
+if TYPE_CHECKING:
+    from metaclassify.classifier.named import from_names
+    from metaclassify.classifier.prediction import Prediction
+    from metaclassify.classifier.saving import load
+    from metaclassify.classifier.trained import Classifier
+    from metaclassify.collection import ReadOptions
+    from metaclassify.evaluation.evaluate import evaluate
+    from metaclassify.training.train import train
 
 __version__ = "0.1.0"
+__all__ = [
+    "Classifier",
+    "MetaclassifyError",
+    "Prediction",
+    "ReadOptions",
+    "evaluate",
+    "from_names",
+    "load",
+    "train",
+]
+
+# Imported on first use, so that the command line starts without TensorFlow.
+_HOMES = {
+    "Classifier": "classifier.trained",
+    "Prediction": "classifier.prediction",
+    "ReadOptions": "collection",
+    "evaluate": "evaluation.evaluate",
+    "from_names": "classifier.named",
+    "load": "classifier.saving",
+    "train": "training.train",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -20,6 +20,12 @@ StrPath = str | os.PathLike[str]
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
+def shipped_file(name: str) -> Path:
+    """A file of ``data/``, which is inside an installed package and beside a checkout's."""
+    package = Path(__file__).parent
+    return (package if (package / "data").is_dir() else package.parent) / "data" / name
+
+
 def cache_folder(*parts: str) -> Path:
     """A folder inside the cache, made if it is missing."""
     root = os.environ.get("METACLASSIFY_CACHE") or platformdirs.user_cache_dir("metaclassify")

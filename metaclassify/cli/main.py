@@ -1,6 +1,7 @@
 """The ``metaclassify`` command: finds the subcommand, and turns errors into one line."""
 
 import logging
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -8,6 +9,7 @@ import click
 from tqdm import tqdm
 
 from metaclassify import __version__
+from metaclassify.cli.output import printable
 from metaclassify.errors import MetaclassifyError, SettingsError
 from metaclassify.progress import log
 
@@ -33,7 +35,7 @@ class _Notices(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        tqdm.write(prefix + record.getMessage(), file=click.get_text_stream("stderr"))
+        tqdm.write(prefix + printable(record.getMessage()), file=sys.stderr)
 
 
 class _Commands(click.Group):
@@ -57,7 +59,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except MetaclassifyError as error:
-            failure = click.ClickException(str(error))
+            failure = click.ClickException(printable(str(error)))
             failure.exit_code = 2 if isinstance(error, SettingsError) else 1
             raise failure from error
         finally:

@@ -1,10 +1,12 @@
 """Printing that several commands share."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import click
 
-from metaclassify.errors import Problem
+from metaclassify.errors import Problem, SettingsError
+from metaclassify.storage import check_writable
 
 SOME_SKIPPED = 3
 
@@ -20,6 +22,16 @@ def print_table(rows: Iterable[Sequence[object]]) -> None:
 def printable(text: str) -> str:
     """Users' text, with whatever could steer a terminal spelled out."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[object]) -> None:
+    """Refuse, before the long work, an output that cannot be written or would replace an input."""
+    taken = {path.resolve() for path in inputs if isinstance(path, Path)}
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise SettingsError(f"{path}: writing here would replace an input; choose another name")
+        check_writable(path)
+        taken.add(path.resolve())
 
 
 def finish(problems: Iterable[Problem]) -> None:

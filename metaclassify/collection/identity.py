@@ -9,7 +9,7 @@ from PIL import Image, TiffImagePlugin
 
 from metaclassify.collection import containers
 from metaclassify.collection.images import UnreadablePhotoError, opened, orientation
-from metaclassify.collection.memo import file_stamp, remembered
+from metaclassify.collection.memo import file_stamp, files_with, remembered
 from metaclassify.errors import Problem
 
 _IMAGE_DATA = {
@@ -29,6 +29,11 @@ def identify(paths: Sequence[str]) -> list[str | Problem]:
     """
     found = remembered("identities", paths, stamp=file_stamp, learn=_identity, title="Identifying")
     return list(found)
+
+
+def whereabouts(ids: Sequence[str]) -> dict[str, str]:
+    """A path for each of these identities that was seen on this machine and is still there."""
+    return files_with("identities", ids)
 
 
 def _identity(path: str) -> str | Problem:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from metaclassify.errors import Problem
 from metaclassify.keywords.limits import MAX_TEXT_BYTES, noting
+from metaclassify.parallel import batched
 from metaclassify.progress import progress
 from metaclassify.storage import cache_database, read_text
 
@@ -55,6 +56,19 @@ def remembered(
             if news:
                 with database:
                     database.executemany("REPLACE INTO files VALUES (?, ?, ?)", news)
+
+
+def files_with(name: str, values: Sequence[str]) -> dict[str, str]:
+    """For each value that some unchanged file was remembered to have, that file's path."""
+    paths: dict[str, str] = {}
+    with cache_database(name, _SCHEMA) as database:
+        database.execute("CREATE INDEX IF NOT EXISTS by_value ON files (value)")
+        for batch in batched(values, _BATCH):
+            query = f"SELECT * FROM files WHERE value IN ({','.join('?' * len(batch))})"
+            for path, stamp, value in sorted(database.execute(query, batch)):
+                if value not in paths and file_stamp(os.fsdecode(path)) == stamp:
+                    paths[value] = os.fsdecode(path)
+    return paths
 
 
 def read_small_files(

@@ -49,6 +49,11 @@ class Collection:
         """Every label that some photo has, sorted."""
         return sorted({label for photo in self.photos for label in photo.labels or ()})
 
+    @property
+    def rows(self) -> int:
+        """How many rows a matrix of features has for this source."""
+        return max(photo.row for photo in self.photos) + 1
+
     def with_photos(self, photos: Iterable[Photo]) -> "Collection":
         return replace(self, photos=list(photos))
 

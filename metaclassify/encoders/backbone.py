@@ -1,6 +1,5 @@
 """A backbone turns pixels into features; some have a text tower into the same space."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -18,12 +17,14 @@ from metaclassify.parallel import batched
 
 
 @dataclass(frozen=True, kw_only=True)
-class Backbone(ABC):
+class Backbone:
     name: str
     width: int
     """How many features a photo has."""
+    detail_width: int = 0
+    """How many finer ones follow them: the mean patch of an earlier layer, for ``fusion``."""
     text_width: int = 0
-    """How many of the first features share a space with the text tower; 0 without one."""
+    """Equal to ``width`` where a text tower shares the features' space, and otherwise 0."""
     side: int = 224
     share: float | None = 1.0
     """The central square's part of the shorter side; ``None`` squeezes in the whole photo."""
@@ -36,9 +37,9 @@ class Backbone(ABC):
     def dtype(self) -> str:
         return chosen_dtype()
 
-    @abstractmethod
     def image_network(self) -> Any:
         """The ``keras.Model`` from (batch, side, side, 3) pixels in 0..255 to features."""
+        raise TypeError(f"{self.name} has no network")
 
     def encode_images(self, pixels: np.ndarray, dtype: str) -> np.ndarray:
         return runner(f"{self.key}-image", dtype, self.image_network)(pixels)

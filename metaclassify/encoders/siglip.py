@@ -1,6 +1,7 @@
 """SigLIP's image and text towers (Zhai et al., 2023), from a Transformers checkpoint."""
 
 from metaclassify.encoders.transformer import (
+    DETAIL_BLOCK,
     Affine,
     Block,
     Tensor,
@@ -26,12 +27,15 @@ def image_tower(weights: Weights, pixels: Tensor) -> Tensor:
     x = flatten(embed_patches(pixels, kernel, MEAN, DEVIATION) + positions[None])
     for index in range(DEPTH):
         x = stack.block(x, _block(weights, "vision_model", index))
+        if index == DETAIL_BLOCK:
+            details = ops.mean(stack.sequences(x), axis=1)
     x = stack.norm(x, Affine.read(weights, "vision_model.post_layernorm."))
 
     # A learned probe attends to the patches; the product with zero gives it the batch's size.
     probe = stack.first_token(x) * 0.0 + weights["vision_model.head.probe"][0]
     head = _pooling_block(weights)
-    return stack.feed_forward(stack.attend(probe, 1, x, head), head)
+    pooled = stack.feed_forward(stack.attend(probe, 1, x, head), head)
+    return ops.concatenate([pooled, details], axis=1)
 
 
 def text_tower(weights: Weights, tokens: Tensor, positions: Tensor, bias: Tensor) -> Tensor:

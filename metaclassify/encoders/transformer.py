@@ -15,6 +15,8 @@ from metaclassify.framework import keras, layers, ops
 Tensor = Any
 Weights = Mapping[str, np.ndarray]
 HEAD_WIDTH = 64
+DETAIL_BLOCK = 9
+"""The patches after this block still hold what the last ones drop to match a caption."""
 
 
 class FloatDense(layers.Dense):

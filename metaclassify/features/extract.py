@@ -28,6 +28,15 @@ class Features:
     vectors: np.ndarray
     problems: list[Problem]
 
+    def or_fail(self) -> "Features":
+        """With no photo left, there is no run to save."""
+        if not self.photos:
+            others = len(self.problems) - 1
+            raise InputError(
+                str(self.problems[0]) + f" (and {others:,} more like it)" * bool(others)
+            )
+        return self
+
 
 def extract(photos: Sequence[Photo], backbone: Backbone) -> Features:
     """One photo that cannot be read becomes a problem, and costs the others nothing."""
@@ -52,7 +61,8 @@ def extract(photos: Sequence[Photo], backbone: Backbone) -> Features:
                     done = {}
         yield list(done), np.array(list(done.values()))
 
-    vectors, filled = cached_vectors(f"photos-{backbone.key}-{dtype}", ids, backbone.width, compute)
+    width = backbone.width + backbone.detail_width
+    vectors, filled = cached_vectors(f"photos-{backbone.key}-{dtype}", ids, width, compute)
     problems += [Problem(photos[row].path, causes[ids[row]]) for row in np.flatnonzero(~filled)]
     return only(Features(list(photos), ids, vectors, problems), filled)
 

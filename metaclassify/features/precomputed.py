@@ -11,19 +11,15 @@ from metaclassify.errors import InputError, Problem
 from metaclassify.features.cache import new_array
 from metaclassify.features.extract import Features, only
 from metaclassify.parallel import slices
-from metaclassify.storage import StrPath
+from metaclassify.storage import StrPath, atomic_path
 
 _ROWS_AT_ONCE = 8192
 
 
-def open_matrix(path: StrPath, rows: int) -> np.ndarray:
-    """The file's matrix, mapped and not read. It must have the ``rows`` of its source."""
-    file = Path(path)
-    try:
-        is_hdf5 = file.suffix.lower() in (".h5", ".hdf5")
-        matrix = _read_hdf5(file) if is_hdf5 else np.lib.format.open_memmap(file, mode="r")
-    except (OSError, ValueError, EOFError) as error:
-        raise InputError(f"{file}: not a readable .npy or .h5 matrix ({error})") from error
+def open_matrix(features: StrPath | np.ndarray, rows: int) -> np.ndarray:
+    """An array, or a file's matrix, mapped and not read. It must have its source's ``rows``."""
+    file = "features" if isinstance(features, np.ndarray) else features
+    matrix = features if isinstance(features, np.ndarray) else _open_file(Path(features))
     if matrix.ndim != 2 or matrix.dtype.kind not in "fiub" or not matrix.shape[1]:
         raise InputError(f"{file}: holds {matrix.dtype} {matrix.shape}; save a matrix of numbers")
     if len(matrix) != rows:
@@ -50,6 +46,24 @@ def precomputed(photos: Sequence[Photo], matrix: np.ndarray) -> Features:
         Problem(photos[r].name, "its features are not finite") for r in np.flatnonzero(~finite)
     ]
     return only(Features(list(photos), ids, vectors, problems), finite)
+
+
+def write_matrix(path: StrPath, features: Features, rows: int) -> None:
+    """A ``.npy`` file for `open_matrix`; a photo that could not be read has a row of NaN."""
+    matrix = new_array((rows, features.vectors.shape[1]), features.vectors.dtype)
+    matrix[:] = np.nan
+    matrix[[photo.row for photo in features.photos]] = features.vectors
+    with atomic_path(path) as draft:
+        np.save(draft, matrix)
+
+
+def _open_file(file: Path) -> np.ndarray:
+    try:
+        if file.suffix.lower() in (".h5", ".hdf5"):
+            return _read_hdf5(file)
+        return np.lib.format.open_memmap(file, mode="r")
+    except (OSError, ValueError, EOFError) as error:
+        raise InputError(f"{file}: not a readable .npy or .h5 matrix ({error})") from error
 
 
 def _read_hdf5(file: Path) -> np.ndarray:

@@ -39,6 +39,10 @@ class Inputs:
         return self._scaled("features", self.spec.features)
 
     @cached_property
+    def details(self) -> Tensor:
+        return self._scaled("details", self.spec.details)
+
+    @cached_property
     def tags(self) -> Tensor:
         return self._scaled("tags", self.spec.tags)
 

@@ -3,8 +3,6 @@
 Each takes (photos, labels) truth and logits, and gives one value a photo.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from metaclassify.framework import ops
@@ -45,8 +43,3 @@ def _violations(truth: Tensor, logits: Tensor) -> tuple[Tensor, Tensor]:
     ranks = ops.cumsum(1 - positive, axis=-1)
     sums = ops.cumsum((1 - positive) * lowered, axis=-1)
     return positive * (sums - ranks * lowered), ranks
-
-
-LOSSES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
-    loss.__name__: loss for loss in (bce, softmax, pairwise, warp)
-}

@@ -22,12 +22,17 @@ class Scaling(NamedTuple):
         variance = float(sample.var(axis=0).mean()) or 1.0
         return cls(sample.mean(axis=0), np.full(sample.shape[1], variance, np.float32))
 
+    @classmethod
+    def by_column(cls, sample: np.ndarray) -> "Scaling":
+        return cls(sample.mean(axis=0), sample.var(axis=0) + np.float32(1e-6))
+
 
 @dataclass(frozen=True)
 class ModelSpec:
     labels: int
     features: Scaling
     tags: Scaling | None = None
+    details: Scaling | None = None
     m: int = 3
     """Neighbours in one neighbourhood."""
     h: int = 500

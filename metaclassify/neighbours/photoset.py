@@ -1,7 +1,7 @@
 """Photos as a model sees them. There are no labels here, so none can reach an input."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,9 @@ from metaclassify.features.cache import copy_rows
 from metaclassify.semantics.space import Vectors
 from metaclassify.semantics.tagsets import State, TagSets
 
+MAX_POOL = 200_000
+DETAILS = "details"
+
 
 @dataclass(frozen=True)
 class PhotoSet:
@@ -19,9 +22,11 @@ class PhotoSet:
     features: np.ndarray
     tags: TagSets
     vectors: Mapping[str, Vectors] = field(default_factory=dict)
-    """π of each photo, by the space's name."""
+    """π of each photo, by the space's name; and under ``details``, the backbone's finer features."""
     links: TagSets | None = None
     """Albums or groups, where those and not the tags make neighbours."""
+    shunned: np.ndarray | None = None
+    """For each photo, the seed of one other that it does without, to see what that one adds."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -38,7 +43,21 @@ class PhotoSet:
             self.tags.take(rows),
             {name: _take(vectors, rows) for name, vectors in self.vectors.items()},
             None if self.links is None else self.links.take(rows),
+            None if self.shunned is None else self.shunned[rows],
         )
+
+    def retagged(self, tags: TagSets) -> "PhotoSet":
+        """With other tags, and so with no π as yet."""
+        return replace(
+            self, tags=tags, vectors={k: v for k, v in self.vectors.items() if k == DETAILS}
+        )
+
+    def without_details(self) -> "PhotoSet":
+        return replace(self, vectors={k: v for k, v in self.vectors.items() if k != DETAILS})
+
+    def sample(self) -> "PhotoSet":
+        """The photos as a pool: each once, and no more than ``MAX_POOL``, whatever their order."""
+        return self.take(np.unique(self.seeds, return_index=True)[1][:MAX_POOL])
 
     def joined(self, other: "PhotoSet") -> "PhotoSet":
         return PhotoSet(

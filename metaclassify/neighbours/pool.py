@@ -59,6 +59,8 @@ class Pool:
     def are_copies(self, queries: PhotoSet, rows: np.ndarray, matches: np.ndarray) -> np.ndarray:
         """Which of these queries' (rows, k) ``matches`` are the query itself or its copy."""
         copies = self.photos.seeds[matches] == queries.seeds[rows, None]
+        if queries.shunned is not None:
+            copies |= self.photos.seeds[matches] == queries.shunned[rows, None]
         for part in slices(len(rows), max(4096 // matches.shape[1], 1)):
             own = unit(queries.features[rows[part]])[:, :, None]
             copies[part] |= (self.directions[matches[part]] @ own)[..., 0] >= self.copy_similarity

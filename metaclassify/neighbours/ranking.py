@@ -23,6 +23,11 @@ class Matches(NamedTuple):
     def none(cls, queries: int, k: int) -> "Matches":
         return cls(np.full((queries, k), EMPTY, np.int32), np.zeros((queries, k), np.float32))
 
+    def mean_of(self, values: np.ndarray, doubt: float) -> np.ndarray:
+        """(queries, k, n) values weighed by similarity, and toward 0 by a weight of ``doubt``."""
+        total = np.einsum("qk,qkn->qn", self.similarities, values)
+        return np.asarray(total / (self.similarities.sum(axis=1, keepdims=True) + doubt))
+
 
 def ring_starts(seeds: np.ndarray) -> np.ndarray:
     return seeds * np.uint64(0x9E3779B97F4A7C15)

@@ -28,7 +28,11 @@ class TextSpace(SemanticSpace):
         encoder = find_backbone(settings.text_encoder)
         if not encoder.text_width:
             raise SettingsError(f"{encoder.name} has no text tower; choose another --text-encoder")
-        vectors = text_vectors([fold(word) for word in tags.spellings], encoder)
+        return cls.around(tags.spellings, encoder)
+
+    @classmethod
+    def around(cls, words: Sequence[str], encoder: Backbone) -> Self:
+        vectors = text_vectors([fold(word) for word in words], encoder)
         return cls(encoder, vectors.sum(axis=0, dtype=np.float32) / max(len(vectors), 1))
 
     def word_vectors(self, words: Sequence[str]) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""A model with all that it needs to label photos: its inputs, its thresholds, and its file."""

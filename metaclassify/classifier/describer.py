@@ -1,0 +1,90 @@
+"""From a user's photos to what a model sees of them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from metaclassify.collection import Collection, Photo, ReadOptions, read_collection
+from metaclassify.encoders import Backbone
+from metaclassify.errors import InputError, Problem, SettingsError
+from metaclassify.features.extract import Features, extract
+from metaclassify.features.precomputed import open_matrix, precomputed
+from metaclassify.keywords.spelling import distinct, fold
+from metaclassify.neighbours.photoset import DETAILS, PhotoSet
+from metaclassify.semantics.space import TagSpace
+from metaclassify.semantics.tagsets import TagSets
+from metaclassify.semantics.text import TextSpace
+from metaclassify.storage import StrPath
+
+Source = StrPath | Collection
+Matrix = StrPath | np.ndarray
+
+
+class Described(NamedTuple):
+    photos: list[Photo]
+    """Those that could be read, in the source's order."""
+    photoset: PhotoSet
+    problems: list[Problem]
+
+
+def read_source(
+    source: Source, features: Matrix | None = None, options: ReadOptions | None = None
+) -> tuple[Collection, np.ndarray | None]:
+    """The collection, and its precomputed features if it comes with some."""
+    if not isinstance(source, Collection):
+        options = replace(options or ReadOptions(), needs_files=features is None)
+        source = read_collection(source, options)
+    if not source.photos:
+        raise InputError(f"{source.source}: has no photos; give a table or a folder of photos")
+    return source, None if features is None else open_matrix(features, source.rows)
+
+
+@dataclass(frozen=True)
+class Describer:
+    backbone: Backbone | None
+    """``None`` where the features are precomputed."""
+    spaces: Mapping[str, TagSpace] = field(default_factory=dict)
+    hidden: frozenset[str] = frozenset()
+    """Folded tags that no input may show, because they are the labels."""
+    links_column: str | None = None
+
+    @property
+    def text_space(self) -> TextSpace:
+        return cast(TextSpace, self.spaces["text"])
+
+    def describe(self, collection: Collection, matrix: np.ndarray | None = None) -> Described:
+        described = self.read(collection, matrix)
+        return described._replace(photoset=self.with_vectors(described.photoset))
+
+    def read(self, collection: Collection, matrix: np.ndarray | None = None) -> Described:
+        """All but π, which training can fit only once it has the tags."""
+        found = self._features(collection.photos, matrix).or_fail()
+        tags = TagSets.of([photo.tags for photo in found.photos], self.hidden)
+        links = TagSets.of(list(map(self._links, found.photos))) if self.links_column else None
+        width = found.vectors.shape[1] if self.backbone is None else self.backbone.width
+        features, details = np.hsplit(found.vectors, [width])
+        vectors = {DETAILS: details} if details.size else {}
+        photoset = PhotoSet(np.array(found.ids, "S32"), features, tags, vectors, links)
+        return Described(found.photos, photoset, collection.problems + found.problems)
+
+    def with_vectors(self, photos: PhotoSet) -> PhotoSet:
+        """Add π of the tags, in each space that the photos do not have it in."""
+        missing = {
+            k: s.encode(photos.tags) for k, s in self.spaces.items() if k not in photos.vectors
+        }
+        return replace(photos, vectors={**photos.vectors, **missing})
+
+    def _features(self, photos: Sequence[Photo], matrix: np.ndarray | None) -> Features:
+        if self.backbone is None:
+            if matrix is None:
+                raise SettingsError("the model learned from precomputed features; pass --features")
+            return precomputed(photos, matrix)
+        if matrix is not None:
+            raise SettingsError(f"{self.backbone.name} computes the features; leave out --features")
+        return extract(photos, self.backbone)
+
+    def _links(self, photo: Photo) -> tuple[str, ...]:
+        columns = {fold(name): values for name, values in (photo.metadata or {}).items()}
+        return distinct(columns.get(fold(self.links_column or ""), ()))

@@ -1,0 +1,97 @@
+"""``metaclassify eval``."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import click
+
+import metaclassify
+from metaclassify.cli.options import (
+    PATH,
+    choice_options,
+    encoder_options,
+    features_option,
+    pool_option,
+)
+from metaclassify.cli.output import check_outputs, finish, print_table
+from metaclassify.cli.source import source_options
+from metaclassify.storage import write_atomically
+
+_KINDS = {"label": "per label", "image": "per photo", "overall": "overall"}
+
+
+@click.command("eval")
+@click.argument("model", type=PATH)
+@click.argument("source", type=PATH)
+@click.option(
+    "--split",
+    type=click.Choice(["train", "val", "test"]),
+    help="[default: test, or else the photos that the model never learned from]",
+)
+@click.option("--json", "json_path", type=PATH, help="Write every metric to this file.")
+@click.option("--report", type=PATH, help="Write a self-contained HTML page.")
+@click.option("--baselines", is_flag=True, help="Compare with simpler methods.")
+@choice_options
+@pool_option
+@features_option
+@encoder_options
+@source_options
+def command(
+    model: Path, source: Path, json_path: Path | None, report: Path | None, **options: Any
+) -> None:
+    """Measure MODEL against the labels of SOURCE. Figures are in percent.
+
+    \b
+    Example:
+      metaclassify eval model.h5 photos.csv --baselines --report report.html
+    """
+    check_outputs([json_path, report], [model, source, *options.values()])
+    evaluation = metaclassify.evaluate(metaclassify.load(model), source, **options)
+    _print_metrics(evaluation.metrics)
+    compared = {
+        name: dict(zip(("map_label", "low", "high"), figures, strict=True))
+        for name, figures in evaluation.baselines.items()
+    }
+    if compared:
+        click.echo()
+        rows = [
+            (name, x, f"{low:.2f} to {high:.2f}")
+            for name, (x, low, high) in evaluation.baselines.items()
+        ]
+        print_table([("", "map_label", "95% interval"), *rows])
+    if json_path:
+        content = evaluation.metrics | ({"baselines": compared} if compared else {})
+        write_atomically(json_path, json.dumps(content, indent=2) + "\n")
+    if report:
+        evaluation.write_report(report)
+    finish(evaluation.problems)
+
+
+def _print_metrics(metrics: Mapping[str, Any]) -> None:
+    def left_out(what: str) -> str:
+        return f"over {metrics[what] - metrics[f'{what}_left_out']:,} of {metrics[what]:,} {what}"
+
+    print_table(
+        [
+            ("map_label", metrics["map_label"], left_out("labels")),
+            ("map_image", metrics["map_image"], left_out("photos")),
+            ("calibration error", f"{metrics['calibration_error']:.3f}", "among scores above 0.1"),
+        ]
+    )
+    click.echo()
+    columns = {"chosen": "{}", "top 3": "{}_at_3", "top 5": "{}_at_5"}
+    columns |= {f"bound at {k}": f"upper_bound_{{}}_at_{k}" for k in (3, 5)}
+    rows = {
+        f"{x} {text}": f"{x}_{kind}"
+        for kind, text in _KINDS.items()
+        for x in ("precision", "recall")
+    }
+    print_table(
+        [("", *columns)]
+        + [
+            (title, *(metrics[pattern.format(key)] for pattern in columns.values()))
+            for title, key in (rows | {"N+": "n_plus"}).items()
+        ]
+    )

@@ -1,0 +1,45 @@
+"""``metaclassify extract``."""
+
+from pathlib import Path
+
+import click
+
+from metaclassify.classifier.backbones import named_backbone
+from metaclassify.classifier.describer import read_source
+from metaclassify.cli.options import PATH, backbone_option, encoder_options, scheduler_option
+from metaclassify.cli.output import check_outputs, finish
+from metaclassify.cli.source import source_options
+from metaclassify.collection import ReadOptions
+from metaclassify.errors import SettingsError
+from metaclassify.features.extract import extract
+from metaclassify.features.precomputed import write_matrix
+
+
+@click.command("extract")
+@click.argument("source", type=PATH)
+@backbone_option
+@click.option("-o", "--output", type=PATH, help="Also write them to a .npy file, one row a photo.")
+@scheduler_option
+@encoder_options
+@source_options
+def command(
+    source: Path, backbone: str | None, output: Path | None, read_options: ReadOptions
+) -> None:
+    """Compute the features of SOURCE's photos that the cache lacks.
+
+    Other commands do this as they need to; run it to get the long part done ahead.
+
+    \b
+    Example:
+      metaclassify extract Photos/ --backbone siglip-b16
+    """
+    if output and output.suffix != ".npy":
+        raise SettingsError(f"{output}: features are written for NumPy; name it .npy")
+    check_outputs([output], [source])
+    network = named_backbone(backbone)
+    collection, _ = read_source(source, options=read_options)
+    features = extract(collection.photos, network).or_fail()
+    if output:
+        write_matrix(output, features, collection.rows)
+    click.echo(f"{len(features.photos):,} photos have {network.name} features ({network.dtype()})")
+    finish(collection.problems + features.problems)

@@ -1,0 +1,76 @@
+"""``metaclassify info``."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+import numpy as np
+
+from metaclassify.classifier.container import read_state
+from metaclassify.classifier.settings import Settings
+from metaclassify.cli.options import PATH
+from metaclassify.cli.output import print_table
+from metaclassify.semantics.tagsets import State
+
+
+@click.command("info")
+@click.argument("model", type=PATH)
+def command(model: Path) -> None:
+    """Say what MODEL is, and what you pass on when you share it.
+
+    \b
+    Example:
+      metaclassify info model.h5
+    """
+    state = read_state(model)
+    print_table(_facts(state))
+    click.echo()
+    examples = np.unpackbits(state["bank"]["truth"], axis=1, count=len(state["labels"])).sum(axis=0)
+    thresholds = state["calibration"]["thresholds"]
+    print_table(
+        [("label", "examples", "threshold", "")]
+        + [
+            (
+                term["name"],
+                examples[i],
+                thresholds[i],
+                "scored by its name" * (i in state["by_name"]),
+            )
+            for i, term in enumerate(state["labels"])
+        ]
+    )
+
+
+def _facts(state: State) -> Iterator[tuple[str, object]]:
+    settings, history = Settings(**state["settings"]), state["history"]
+    backbone, bank = state["backbone"], state["bank"]["photos"]
+    yield "Model", f"{settings.run_name}, {history['parameters']:,} parameters"
+    yield "Made by", f"metaclassify {state['made_by']}"
+    if backbone:
+        yield (
+            "Backbone",
+            f"{backbone['name']}, {backbone['side']} px, trained at {history['dtype']}",
+        )
+    else:
+        yield "Backbone", f"none: precomputed features, {bank['features'].shape[1]} wide"
+    spaces = (
+        f"{name} ({x['encoder']})" if "encoder" in x else name
+        for name, x in state["spaces"].items()
+    )
+    yield "Tag spaces", ", ".join(spaces) or "none"
+    yield (
+        "Training",
+        f"{settings.loss} loss, {settings.recipe} recipe, {settings.protocol} protocol, seed {settings.seed}",
+    )
+    yield "Photos", ", ".join(f"{count:,} {split}" for split, count in history["photos"].items())
+    if history["validation_map_label"] is not None:
+        yield "Validation", f"map_label {history['validation_map_label']:.2f}"
+    yield "Bank", f"{len(bank['ids']):,} photos, {len(bank['tags']['hashes']):,} tags"
+    yield (
+        "It holds",
+        "the labels' names, and each banked photo's identity, features, labels, tag hashes and tag vectors",
+    )
+    yield (
+        "It lacks",
+        "pixels, file names and tag text; but a guessed tag can be checked against its hash",
+    )

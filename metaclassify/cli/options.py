@@ -1,0 +1,83 @@
+"""Options that several commands share."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from metaclassify.encoders import DTYPES
+from metaclassify.parallel import cluster
+
+Command = Callable[..., None]
+Decorator = Callable[[Any], Any]
+
+PATH = click.Path(path_type=Path)
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def _while_running(name: str, context_for: Callable[[str], Any], **settings: Any) -> Decorator:
+    """An option that the command never sees: it holds a context open around it."""
+
+    def enter(context: click.Context, _: click.Parameter, value: str | None) -> None:
+        if value is not None:
+            context.with_resource(context_for(value))
+
+    return click.option(name, callback=enter, expose_value=False, **settings)
+
+
+@contextmanager
+def _variable(name: str, value: str) -> Iterator[None]:
+    before = os.environ.get(name, "")
+    os.environ[name] = value
+    try:
+        yield
+    finally:
+        os.environ[name] = before
+
+
+encoder_options = together(
+    _while_running(
+        "--weights",
+        lambda folder: _variable("METACLASSIFY_WEIGHTS", folder),
+        type=click.Path(exists=True, file_okay=False, resolve_path=True),
+        help="A folder with the backbone's files, in place of downloading them.",
+    ),
+    _while_running(
+        "--dtype",
+        lambda dtype: _variable("METACLASSIFY_DTYPE", dtype),
+        type=click.Choice(DTYPES),
+        help="The backbone's arithmetic.  [default: int8 on a CPU, bfloat16 on a GPU]",
+    ),
+)
+scheduler_option = _while_running(
+    "--scheduler", cluster, metavar="ADDRESS", help="Run on this Dask scheduler's workers."
+)
+backbone_option = click.option(
+    "--backbone",
+    metavar="NAME",
+    help="clip-b32, siglip-b16, resnet18, resnet50, or a model file.  [default: clip-b32]",
+)
+features_option = click.option(
+    "--features", type=PATH, help="Precomputed features: a .npy or .h5 matrix, one row a photo."
+)
+pool_option = click.option(
+    "--pool",
+    type=click.Choice(["bank", "source", "both"]),
+    help="Where neighbours come from: the model's photos, the source's, or both.",
+)
+choice_options = together(
+    click.option("--top-k", type=int, metavar="K", help="Choose each photo's K best labels."),
+    click.option("--threshold", type=float, help="Choose the labels that score at least this."),
+    click.option("--precision", type=float, help="Choose so that this share is right, as 0.9."),
+)

@@ -1,0 +1,79 @@
+"""``metaclassify train``."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import metaclassify
+from metaclassify.classifier.settings import Settings
+from metaclassify.cli.options import PATH, backbone_option, encoder_options, features_option
+from metaclassify.cli.output import check_outputs, finish
+from metaclassify.cli.source import source_options
+from metaclassify.errors import SettingsError
+from metaclassify.models.registry import ARCHITECTURES, LOSSES
+from metaclassify.neighbours.protocols import PROTOCOLS
+from metaclassify.semantics.registry import SPACES
+from metaclassify.training.recipes import RECIPES
+
+
+def _setting(flag: str, kind: Any, text: str, default: object = None) -> Any:
+    """An option whose default is the library's; a collection as ``kind`` lists its choices."""
+    name = flag.lstrip("-").replace("-", "_")
+    default = default or getattr(Settings, name, None)
+    kind = kind if callable(kind) else click.Choice(list(kind))
+    return click.option(
+        flag, name, type=kind, help=text + f"  [default: {default}]" * (default is not None)
+    )
+
+
+@click.command("train")
+@click.argument("source", type=PATH)
+@click.option("-o", "--output", type=PATH, required=True, help="The .h5 file to write.")
+@_setting("--arch", ARCHITECTURES, "The architecture.")
+@backbone_option
+@features_option
+@_setting("--vocabulary", PATH, "Learn these terms from the photos' own keywords.")
+@click.option("--only-with-term", is_flag=True, help="Photos with no term were never reviewed.")
+@click.option("--train-on-added", is_flag=True, help="Take keywords that apply wrote as true.")
+@_setting("--empty-labels", ["none", "unknown"], "What an empty labels cell means.")
+@_setting("--neighbours", SPACES, "The tag space that finds neighbours.")
+@_setting("--feed", SPACES, "The tag space that the network is fed.", "text for fusion, else id")
+@_setting("--neighbours-from", str, "A column, such as albums, to find neighbours by.")
+@_setting("-m", int, "Neighbours in a neighbourhood.")
+@_setting("-M", int, "The nearest photos that those are drawn from.", "twice m")
+@_setting("--loss", LOSSES, "The loss.")
+@_setting("--protocol", PROTOCOLS, "Where neighbours come from in training and evaluation.")
+@_setting("--external", PATH, "The other collection, for the external protocol.")
+@_setting("--external-features", PATH, "Its precomputed features.")
+@_setting("--recipe", RECIPES, "How to optimise.")
+@_setting("--epochs", int, "Passes over the photos, in place of the recipe's budget.")
+@_setting("--seed", int, "Makes a run repeatable.")
+@_setting("--tau", int, "How many of the commonest tags the id space keeps.")
+@_setting("--bank-size", int, "The most photos that the model file carries.")
+@_setting("--narrow", int, "Divide alexnet's widths by this.")
+@_setting("--text-encoder", str, "Whose text tower reads tags.", "the backbone's, else clip-b32")
+@_setting("--w2v", str, "A vector file or gensim name.", "trained on the source's tags")
+@_setting("--wnet", str, "The published wn2vec.txt.", "built from WordNet")
+@encoder_options
+@source_options
+def command(source: Path, output: Path, **options: Any) -> None:
+    """Learn the labels of SOURCE, a table or a folder, and save the model.
+
+    \b
+    Example:
+      metaclassify train photos.csv -o model.h5
+      metaclassify train Photos/ --vocabulary terms.txt -o model.h5
+    """
+    if output.suffix not in (".h5", ".hdf5"):
+        raise SettingsError(f"{output}: Keras opens a model only by its ending; name it .h5")
+    check_outputs([output], [source, *options.values()])
+    classifier = metaclassify.train(source, **options)
+    classifier.save(output)
+    score = classifier.history["validation_map_label"]
+    click.echo(
+        f"Saved {output}: {classifier.settings.run_name}, {len(classifier.labels)} labels, "
+        f"{classifier.history['photos']['train']:,} training photos"
+        + ("" if score is None else f", validation map_label {score:.2f}")
+    )
+    finish(classifier.problems)

@@ -1,0 +1,86 @@
+"""What exact tags were seen with in the labelled photos."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit
+
+from metaclassify.semantics.tagsets import TagSets, places_in
+
+_PENALTY = 2.0
+_ITERATIONS = 12
+_BENEFIT_OF_DOUBT = 2
+"""How many sightings of a tag its likeness to a label's name is worth."""
+
+
+@dataclass(frozen=True)
+class TagRecords:
+    vocabulary: np.ndarray
+    """Sorted hashes of the tags that were seen."""
+    uses: np.ndarray
+    hits: sparse.csr_array
+    """(tags, labels): how often the two came together."""
+    rates: np.ndarray
+    """Each label's share of the photos."""
+    photos: int
+    weights: np.ndarray
+    """(tags, labels) of a ridge regression from all of a photo's tags at once."""
+
+    @classmethod
+    def of(
+        cls, tags: TagSets, truth: np.ndarray, weights: np.ndarray | None = None
+    ) -> "TagRecords":
+        vocabulary = np.unique(tags.hashes)
+        matrix = tags.over(vocabulary)
+        uses = matrix.sum(axis=0)
+        hits = sparse.csr_array(matrix.T @ sparse.csr_array(truth, dtype=np.float32))
+        rates = ((truth.sum(axis=0) + 0.5) / (len(truth) + 1)).astype(np.float32)
+        if weights is None:
+            weights = _ridge(_weighed(matrix, uses, len(truth)), truth - rates).astype(np.float16)
+        return cls(vocabulary, uses, hits, rates, len(truth), weights)
+
+    def clues(self, tags: TagSets, likeness: np.ndarray) -> dict[str, np.ndarray]:
+        """``likeness`` is each tag's cosine to each label's name."""
+        places = places_in(self.vocabulary, tags.hashes)
+        is_known = places >= 0
+        uses = np.zeros((len(places), 1), np.float32)
+        hits, weights = np.zeros((2, *likeness.shape), np.float32)
+        uses[is_known, 0] = self.uses[places[is_known]]
+        hits[is_known] = self.hits[places[is_known]].toarray()
+        weights[is_known] = self.weights[places[is_known]]
+
+        expected = self.rates + (1 - self.rates) * expit(12 * (likeness - 0.6)) / 2
+        believed = (hits + _BENEFIT_OF_DOUBT * expected) / (uses + _BENEFIT_OF_DOUBT)
+        lift = np.maximum(believed - self.rates, 0) / (1 - self.rates)
+        letdown = (hits == 0) * expected * uses / (uses + 3)
+        return {
+            "tags together": _weighed(tags.matrix, uses[:, 0], self.photos) @ weights,
+            "tags in favour": np.sqrt(tags.matrix @ np.square(lift)),
+            "tags against": np.log1p(tags.matrix @ letdown),
+            "known tags": np.log1p(tags.matrix @ (uses > 0)),
+            "label rate": np.log(self.rates / (1 - self.rates)),
+        }
+
+
+def _weighed(matrix: sparse.csr_array, uses: np.ndarray, photos: int) -> sparse.csr_array:
+    """Rare tags count for more. Rows go only halfway to unit length: more tags do say more."""
+    rarity = 1 - np.log1p(uses) / np.log(photos + 2)
+    weighed = matrix @ sparse.diags_array(rarity.astype(np.float32))
+    lengths = np.maximum(weighed.power(2).sum(axis=1), 1e-9) ** 0.25
+    return sparse.csr_array(sparse.diags_array(0.8 / lengths) @ weighed)
+
+
+def _ridge(matrix: sparse.csr_array, targets: np.ndarray) -> np.ndarray:
+    """By conjugate gradients, for all labels in each pass; SciPy's solvers take one at a time."""
+    transposed = matrix.T.tocsr()
+    solution, residual, direction = np.zeros_like(targets), targets.copy(), targets.copy()
+    size = np.square(residual).sum(axis=0)
+    for _ in range(_ITERATIONS):
+        image = matrix @ (transposed @ direction) + _PENALTY * direction
+        step = size / ((direction * image).sum(axis=0) + 1e-20)
+        solution += step * direction
+        residual -= step * image
+        size, before = np.square(residual).sum(axis=0), size
+        direction = residual + size / (before + 1e-20) * direction
+    return np.asarray(transposed @ solution)

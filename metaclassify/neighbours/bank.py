@@ -1,0 +1,53 @@
+"""The photos that a model carries with it, so that one new photo has neighbours."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from metaclassify.neighbours.cosine import CosineIndex
+from metaclassify.neighbours.photoset import PhotoSet
+from metaclassify.neighbours.pool import Pool
+from metaclassify.neighbours.protocols import luck_of
+
+
+@dataclass(frozen=True)
+class Bank:
+    pool: Pool
+    truth: np.ndarray
+    """(photos, labels) booleans; these are the only labels that ever vote."""
+    labelled: np.ndarray
+    """Which photos have a truth at all."""
+
+    @cached_property
+    def voters(self) -> Pool:
+        """The labelled photos."""
+        if self.labelled.all():
+            return self.pool
+        return self.pool.like(self.pool.photos.take(np.flatnonzero(self.labelled)))
+
+    @cached_property
+    def votes(self) -> np.ndarray:
+        """The voters' truth."""
+        return self.truth[self.labelled]
+
+    def holds_copy(self, photos: PhotoSet) -> np.ndarray:
+        """Which of ``photos`` are copies of a labelled one."""
+        index = CosineIndex(self.voters.photos.features, self.voters.photos.seeds)
+        nearest = index.search(photos.features, photos.seeds, 1).rows
+        return self.voters.are_copies(photos, np.arange(len(photos)), nearest)[:, 0]
+
+
+def bounded(seeds: np.ndarray, truth: np.ndarray, labelled: np.ndarray, size: int) -> np.ndarray:
+    """The rows of at most ``size`` photos, by identity and not by their order.
+
+    Labelled photos go first, and among them a few examples of every label, however rare.
+    """
+    priority = luck_of(seeds, 0) + ~labelled
+    if len(seeds) > size:
+        order = np.argsort(priority)
+        reserved = size // (4 * max(truth.shape[1], 1))
+        for column in truth.T:
+            priority[order[column[order]][:reserved]] = -1
+    rows = np.argsort(priority, kind="stable")[:size]
+    return rows[np.argsort(seeds[rows], kind="stable")]

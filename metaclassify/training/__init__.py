@@ -1,0 +1,1 @@
+"""From a labelled collection to a classifier: splits, recipes, fitting and calibration."""

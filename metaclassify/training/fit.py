@@ -1,0 +1,80 @@
+"""Keras's ``fit`` under a recipe, keeping the weights that did best on validation."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from metaclassify.errors import InputError
+from metaclassify.framework import keras
+from metaclassify.models.registry import find_loss
+from metaclassify.progress import progress
+from metaclassify.training.recipes import Recipe
+
+_GRADIENT_NORM = 5.0  # Linear LSTMs diverge without it.
+
+
+def start_afresh(seed: int) -> None:
+    """Make what is built next depend on ``seed`` alone, down to the layers' names."""
+    keras.backend.clear_session(free_memory=False)
+    keras.utils.set_random_seed(seed)
+
+
+def fit(
+    model: keras.Model,
+    feed: keras.utils.Sequence,
+    loss: str,
+    recipe: Recipe,
+    validate: Callable[[], float] | None = None,
+) -> int:
+    """Train ``model`` in place, and return the step whose weights it keeps."""
+    # A twin with the same layers is compiled, so that the model itself is saved with no loss.
+    twin = keras.Model(model.input, model.outputs[0])
+    twin.compile(_optimiser(recipe), find_loss(loss))
+    with progress(title="Training", unit="steps", total=len(feed)) as bar:
+        watcher = _Watcher(recipe, validate, bar)
+        twin.fit(feed, shuffle=False, verbose=0, callbacks=[watcher])
+    if watcher.best_weights is not None:
+        model.set_weights(watcher.best_weights)
+    if not all(np.isfinite(weights).all() for weights in model.get_weights()):
+        raise InputError("training diverged; scale the features, or use the default recipe")
+    return watcher.best_step or watcher.step
+
+
+def _optimiser(recipe: Recipe) -> keras.Optimizer:
+    if recipe.optimiser == "rmsprop":
+        return keras.optimizers.RMSprop(recipe.learning_rate, global_clipnorm=_GRADIENT_NORM)
+    warm_up = recipe.steps // 10 + 1
+    schedule = keras.optimizers.schedules.CosineDecay(
+        0.0,
+        max(recipe.steps - warm_up, 1),
+        warmup_target=recipe.learning_rate,
+        warmup_steps=warm_up,
+    )
+    optimiser = keras.optimizers.AdamW(
+        schedule, recipe.weight_decay, global_clipnorm=_GRADIENT_NORM
+    )
+    optimiser.exclude_from_weight_decay(var_names=["bias"])
+    return optimiser
+
+
+class _Watcher(keras.callbacks.Callback):
+    def __init__(self, recipe: Recipe, validate: Callable[[], float] | None, bar: Any) -> None:
+        super().__init__()
+        self.recipe, self.validate, self.bar = recipe, validate, bar
+        self.step = self.best_step = 0
+        self.best_score = -np.inf
+        self.best_weights: list[np.ndarray] | None = None
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        recipe, self.step = self.recipe, batch + 1
+        self.bar.update()
+        if self.validate is None or (self.step % recipe.check_every and self.step < recipe.steps):
+            return
+        score = self.validate()
+        self.bar.set_postfix(map_label=f"{score:.1f}", refresh=False)
+        if score >= self.best_score:
+            self.best_score, self.best_step = score, self.step
+            self.best_weights = self.model.get_weights()
+        stale = self.step - self.best_step >= recipe.patience * recipe.check_every
+        self.model.stop_training = stale and self.step >= recipe.least_steps

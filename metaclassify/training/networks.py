@@ -1,0 +1,71 @@
+"""Fit one of the thesis's architectures to a lesson."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from metaclassify.classifier.wiring import Wiring
+from metaclassify.framework import keras
+from metaclassify.metrics import map_label
+from metaclassify.models.feed import ModelInputs, TrainingFeed
+from metaclassify.models.scoring import Scorer
+from metaclassify.models.spec import ModelSpec, Scaling
+from metaclassify.neighbours.photoset import DETAILS
+from metaclassify.training.fit import fit, start_afresh
+from metaclassify.training.lesson import Lesson
+from metaclassify.training.recipes import Recipe
+
+_SCALING_SAMPLE = 4096
+
+
+class Fitted(NamedTuple):
+    model: keras.Model
+    wiring: Wiring
+    recipe: Recipe
+    step: int
+    logits: np.ndarray
+    """Of photos that the model did not learn from, for calibration."""
+    truth: np.ndarray
+
+
+def fit_network(lesson: Lesson) -> Fitted:
+    settings, recipe, wiring = lesson.settings, lesson.recipe, Wiring(lesson.settings)
+    inputs, truth = split_inputs(lesson, wiring, "train")
+    held_out, held_truth = (
+        split_inputs(lesson, wiring, "val") if "val" in lesson.splits else (inputs, truth)
+    )
+
+    start_afresh(settings.seed)
+    model = settings.architecture.build(spec_for(lesson, inputs, recipe))
+    score = Scorer(model)
+
+    def validate() -> float:
+        logits = score(held_out)
+        return map_label(held_truth, logits) if np.isfinite(logits).all() else -1.0
+
+    feed = TrainingFeed(inputs, truth, recipe.batch_size, recipe.steps, settings.seed)
+    step = fit(model, feed, settings.loss, recipe, validate if held_truth.any() else None)
+    return Fitted(model, wiring, recipe, step, score(held_out), held_truth)
+
+
+def split_inputs(lesson: Lesson, wiring: Wiring, split: str) -> tuple[ModelInputs, np.ndarray]:
+    rows = lesson.rows(split)
+    return wiring.inputs(lesson.photoset.take(rows), lesson.pool(split))[0], lesson.truth[rows]
+
+
+def spec_for(lesson: Lesson, inputs: ModelInputs, recipe: Recipe) -> ModelSpec:
+    sample = inputs.of_photos(slice(_SCALING_SAMPLE))
+    scalings = {
+        name: Scaling.of(x) if recipe.standardise else Scaling.none(x.shape[1])
+        for name, x in sample.items()
+    }
+    return ModelSpec(
+        labels=lesson.truth.shape[1],
+        features=scalings["features"],
+        tags=scalings.get("tags"),
+        details=Scaling.by_column(sample[DETAILS]) if DETAILS in sample else None,
+        m=lesson.settings.m,
+        dropout=recipe.dropout,
+        l2=recipe.l2,
+        prior=lesson.prior() if recipe.standardise else None,
+    )
