@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from metaclassify.classifier.prediction import Prediction, Reason
-from metaclassify.collection.cells import SEMICOLON, find_separator, items
+from metaclassify.collection.cells import SEMICOLON, as_text, find_separator, from_text, items
 from metaclassify.collection.rows import Table, read_table
 from metaclassify.errors import InputError, SettingsError
 from metaclassify.keywords.fields import split_levels
@@ -22,8 +22,6 @@ from metaclassify.storage import atomic_path, check_writable
 
 COLUMNS = ("image", "id", "tags", "labels", "new", "hierarchy")
 SCORE = "%#.7g"  # All that a float32 holds, so that rounding makes no ties.
-# A spreadsheet runs a cell that starts so, unless an apostrophe comes first.
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 _json = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -153,12 +151,12 @@ def _write_csv(predictions: Iterable[Prediction], file: TextIO, cap: int | None)
 def _csv_cells(prediction: Prediction) -> list[str]:
     paths = ["|".join((*parents, label)) for label, parents in prediction.hierarchy.items()]
     lists = (prediction.tags, prediction.labels, prediction.new, paths)
-    return [_guard(prediction.image), prediction.id, *map(_list_cell, lists)]
+    return [as_text(prediction.image), prediction.id, *map(_list_cell, lists)]
 
 
 def _list_cell(texts: Sequence[str]) -> str:
     """Each item is guarded, because in many countries a spreadsheet splits CSV at semicolons."""
-    guarded = list(map(_guard, texts))
+    guarded = list(map(as_text, texts))
     cell = SEMICOLON.join(guarded)
     if (
         cell.count(SEMICOLON) >= max(1, len(texts))
@@ -167,14 +165,6 @@ def _list_cell(texts: Sequence[str]) -> str:
     ):
         return _json(guarded).replace(SEMICOLON, r"\u003b")
     return cell
-
-
-def _guard(text: str) -> str:
-    return f"'{text}" if text.lstrip("'").startswith(FORMULA_STARTS) else text
-
-
-def _unguard(text: str) -> str:
-    return text.removeprefix("'") if text.lstrip("'").startswith(FORMULA_STARTS) else text
 
 
 class _ResultsTable:
@@ -232,4 +222,4 @@ class _ResultsTable:
         return list(map(self._text, items(cell, self._separator)))
 
     def _text(self, text: str) -> str:
-        return text if self._is_json else _unguard(text)
+        return text if self._is_json else from_text(text)

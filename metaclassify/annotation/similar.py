@@ -41,7 +41,7 @@ def similar_photos(
     pool = Pool(describer.with_vectors(others), copy_similarity(others.features))
     rows, similarities = (x[0] for x in pool.nearest(query, space, count))
 
-    own, theirs = (x.tags if x.links is None else x.links for x in (query, others))
+    own, theirs = query.matched_on, others.matched_on
     found = []
     for row, similarity in zip(rows[rows != EMPTY], similarities.tolist(), strict=False):
         is_shared = np.isin(own.hashes, theirs.hashes[theirs.columns(row)])
@@ -61,6 +61,7 @@ def _find(collection: Collection, name: str) -> Photo:
     namesakes = [photo for photo in collection.photos if os.path.basename(photo.name) == name]
     if len(namesakes) != 1:
         raise InputError(
-            f"{name}: not one photo of {collection.source}; name it as in {collection.photos[0].name}"
+            f"{name}: not one photo of {collection.source}; "
+            f"name it as in {collection.photos[0].name}"
         )
     return namesakes[0]

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import click
+import numpy as np
 
 from metaclassify.classifier.backbones import named_backbone
 from metaclassify.classifier.describer import read_source
@@ -12,7 +13,8 @@ from metaclassify.cli.source import source_options
 from metaclassify.collection import ReadOptions
 from metaclassify.errors import SettingsError
 from metaclassify.features.extract import extract
-from metaclassify.features.precomputed import write_matrix
+from metaclassify.features.precomputed import spread_out
+from metaclassify.storage import atomic_path
 
 
 @click.command("extract")
@@ -40,6 +42,8 @@ def command(
     collection, _ = read_source(source, options=read_options)
     features = extract(collection.photos, network).or_fail()
     if output:
-        write_matrix(output, features, collection.rows)
+        vectors = features.vectors[:, : network.width]
+        with atomic_path(output) as draft:
+            np.save(draft, spread_out(vectors, features.photos, collection.rows))
     click.echo(f"{len(features.photos):,} photos have {network.name} features ({network.dtype()})")
     finish(collection.problems + features.problems)

@@ -1,5 +1,6 @@
 """The ``metaclassify`` command: finds the subcommand, and turns errors into one line."""
 
+import io
 import logging
 import sys
 from importlib import import_module
@@ -53,6 +54,8 @@ class _Commands(click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # A tag may not fit the terminal's encoding.
+            sys.stdout.reconfigure(errors="backslashreplace")
         notices, level = _Notices(), log.level
         log.addHandler(notices)
         log.setLevel(logging.INFO)

@@ -80,3 +80,17 @@ def _are_lists(lists: list[tuple[str, ...]], cells: set[str], *, may_be_phrases:
     if may_be_phrases:  # "sea lion" beside "sea" and "lion" proves nothing.
         return len(lists) > 2 and alone > len(places) / 2
     return alone > 0 or any(len(found) > 1 for found in places.values())
+
+
+def as_text(text: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    return f"'{text}" if _is_like_formula(text) else text
+
+
+def from_text(cell: str) -> str:
+    """What `as_text` was given."""
+    return cell.removeprefix("'") if _is_like_formula(cell) else cell
+
+
+def _is_like_formula(text: str) -> bool:
+    return text.lstrip("'").startswith(("=", "+", "-", "@", "\t", "\r"))

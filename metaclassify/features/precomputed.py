@@ -11,7 +11,7 @@ from metaclassify.errors import InputError, Problem
 from metaclassify.features.cache import new_array
 from metaclassify.features.extract import Features, only
 from metaclassify.parallel import slices
-from metaclassify.storage import StrPath, atomic_path
+from metaclassify.storage import StrPath
 
 _ROWS_AT_ONCE = 8192
 
@@ -48,13 +48,12 @@ def precomputed(photos: Sequence[Photo], matrix: np.ndarray) -> Features:
     return only(Features(list(photos), ids, vectors, problems), finite)
 
 
-def write_matrix(path: StrPath, features: Features, rows: int) -> None:
-    """A ``.npy`` file for `open_matrix`; a photo that could not be read has a row of NaN."""
-    matrix = new_array((rows, features.vectors.shape[1]), features.vectors.dtype)
+def spread_out(vectors: np.ndarray, photos: Sequence[Photo], rows: int) -> np.ndarray:
+    """A matrix for `precomputed`, with a row of NaN for each photo that could not be read."""
+    matrix = new_array((rows, vectors.shape[1]), vectors.dtype)
     matrix[:] = np.nan
-    matrix[[photo.row for photo in features.photos]] = features.vectors
-    with atomic_path(path) as draft:
-        np.save(draft, matrix)
+    matrix[[photo.row for photo in photos]] = vectors
+    return matrix
 
 
 def _open_file(file: Path) -> np.ndarray:

@@ -22,7 +22,7 @@ class PhotoSet:
     features: np.ndarray
     tags: TagSets
     vectors: Mapping[str, Vectors] = field(default_factory=dict)
-    """π of each photo, by the space's name; and under ``details``, the backbone's finer features."""
+    """π by the space's name; and under ``details``, the backbone's finer features."""
     links: TagSets | None = None
     """Albums or groups, where those and not the tags make neighbours."""
     shunned: np.ndarray | None = None
@@ -35,6 +35,11 @@ class PhotoSet:
     def seeds(self) -> np.ndarray:
         """64 bits of each identity, which break ties and seed sampling."""
         return np.frombuffer(bytes.fromhex(self.ids.astype("S16").tobytes().decode()), "<u8").copy()
+
+    @property
+    def matched_on(self) -> TagSets:
+        """What Jaccard similarity compares."""
+        return self.tags if self.links is None else self.links
 
     def take(self, rows: np.ndarray) -> "PhotoSet":
         return PhotoSet(

@@ -1,6 +1,6 @@
 """The photos that neighbours are drawn from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -9,12 +9,12 @@ from metaclassify.features.geometry import unit
 from metaclassify.neighbours.copies import COPY_SIMILARITY
 from metaclassify.neighbours.cosine import CosineIndex
 from metaclassify.neighbours.jaccard import JaccardIndex
+from metaclassify.neighbours.memo import recalled
 from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.neighbours.ranking import EMPTY, Matches
 from metaclassify.parallel import slices
 from metaclassify.progress import progress
 
-PIXELS = "pixels"
 MAX_COPIES = 512
 """Past this many copies of itself among its nearest, a photo's other places stay empty."""
 _QUERIES_AT_ONCE = 8192
@@ -43,8 +43,18 @@ class Pool:
     def nearest(self, queries: PhotoSet, by: str, k: int) -> Matches:
         """Each query's ``k`` nearest photos, itself and its copies left out.
 
-        ``by`` is ``id`` for Jaccard similarity; another π or ``pixels`` for the cosine.
+        ``by`` is ``id`` for Jaccard similarity; or another π for the cosine.
         """
+
+        def depends_on() -> Iterator[object]:
+            yield from (by, k, self.copy_similarity, () if self.within is None else self.within)
+            for photos in (self.photos, queries):
+                yield from (photos.seeds, photos.features, *photos.matched_on.state().values())
+                yield () if by == "id" else photos.vectors[by]
+
+        return recalled(lambda: self._nearest(queries, by, k), depends_on)
+
+    def _nearest(self, queries: PhotoSet, by: str, k: int) -> Matches:
         found = Matches.none(len(queries), k)
         if not len(self.photos):
             return found
@@ -84,20 +94,16 @@ class Pool:
             rows, spare = rows[is_short], spare * 4
 
     def _jaccard(self) -> Search:
-        if self.photos.links is None:
-            index = JaccardIndex(self.photos.tags, self.photos.seeds, self.within)
-        else:
-            index = JaccardIndex(self.photos.links, self.photos.seeds)
+        within = self.within if self.photos.links is None else None
+        index = JaccardIndex(self.photos.matched_on, self.photos.seeds, within)
 
         def search(queries: PhotoSet, rows: np.ndarray, k: int) -> Matches:
-            tags = queries.tags if queries.links is None else queries.links
-            return index.search(tags.take(rows), queries.seeds[rows], k)
+            return index.search(queries.matched_on.take(rows), queries.seeds[rows], k)
 
         return search
 
     def _cosine(self, by: str) -> Search:
-        def vectors(photos: PhotoSet) -> np.ndarray:
-            return photos.features if by == PIXELS else photos.vectors[by]
-
-        index = CosineIndex(vectors(self.photos), self.photos.seeds)
-        return lambda queries, rows, k: index.search(vectors(queries)[rows], queries.seeds[rows], k)
+        index = CosineIndex(self.photos.vectors[by], self.photos.seeds)
+        return lambda queries, rows, k: index.search(
+            queries.vectors[by][rows], queries.seeds[rows], k
+        )

@@ -1,0 +1,45 @@
+"""Perform the runs that a folder lacks, and write each table as soon as it is whole."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from metaclassify.errors import OutputError
+from metaclassify.evaluation.experiments.grid import read_grid
+from metaclassify.evaluation.experiments.run import Run
+from metaclassify.evaluation.experiments.summary import Summary
+from metaclassify.parallel import distribute
+from metaclassify.progress import log
+from metaclassify.storage import StrPath, check_writable, write_atomically
+
+
+def run_experiment(
+    grid: StrPath, folder: StrPath, data: StrPath | None = None
+) -> Iterator[Summary]:
+    """Yield each table of the grid once its files are written. A run is never done twice."""
+    tables = read_grid(Path(grid), None if data is None else Path(data))
+    store = Path(folder, "runs")
+    try:
+        store.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise OutputError(f"{store}: {error.strerror}; choose another folder") from error
+    check_writable(store / "run.json")
+
+    def path(run: Run) -> Path:
+        return store / f"{run.key}.json"
+
+    def result(run: Run) -> Any:
+        return json.loads(path(run).read_bytes())
+
+    for table in tables:
+        runs = {path(run): run for row in table.rows for run in row.runs}
+        missing = {file: run for file, run in runs.items() if not file.exists()}
+        log.info("%s: %d of %d runs to do.", table.name, len(missing), len(runs))
+        outcomes = distribute(Run.perform, missing.values(), threads=1)
+        for number, (file, outcome) in enumerate(zip(missing, outcomes, strict=True), start=1):
+            write_atomically(file, json.dumps(outcome))
+            log.info("%s: run %d of %d is done.", table.name, number, len(missing))
+        summary = Summary(table, [[result(run) for run in row.runs] for row in table.rows])
+        summary.write(Path(folder))
+        yield summary

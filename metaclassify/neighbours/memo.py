@@ -1,0 +1,39 @@
+"""Searches kept on disk, so that the runs of an experiment share their neighbours."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import numpy as np
+import xxhash
+
+from metaclassify.neighbours.ranking import Matches
+from metaclassify.storage import atomic_path, cache_folder
+
+_remembering: ContextVar[bool] = ContextVar("remembering", default=False)
+
+
+@contextmanager
+def remembering_neighbours() -> Iterator[None]:
+    token = _remembering.set(True)
+    try:
+        yield
+    finally:
+        _remembering.reset(token)
+
+
+def recalled(search: Callable[[], Matches], depends_on: Callable[[], Iterable[object]]) -> Matches:
+    """``search()``, or what it gave before when all that it depends on was the same."""
+    if not _remembering.get():
+        return search()
+    digest = xxhash.xxh3_128()
+    for part in depends_on():
+        array = np.ascontiguousarray(part)
+        digest.update(f"{array.shape}".encode())
+        digest.update(array.reshape(-1).view(np.uint8))
+    path = cache_folder("neighbours") / f"{digest.hexdigest()}.npz"
+    if not path.exists():
+        with atomic_path(path) as draft:
+            np.savez(draft, *search())
+    with np.load(path) as saved:
+        return Matches(*saved.values())

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+
+from metaclassify.classifier.choice import Choice
+from metaclassify.metrics import calibration_error
+from metaclassify.training.calibrate import calibrate
+
+
+def sample(seed, count=20_000, odds=(-1, -3, -8, -8)):
+    """Logits three times too bold and shifted, with their truth."""
+    random = np.random.default_rng(seed)
+    true = random.normal(odds, 1.5, (count, len(odds)))
+    return 3 * true + 2, random.random(true.shape) < expit(true)
+
+
+def test_with_many_examples_it_is_platt_scaling():
+    logits, truth = sample(0)
+    calibration, reference = (
+        calibrate(logits, truth),
+        LogisticRegression(C=1e6).fit(logits[:, :1], truth[:, 0]),
+    )
+    assert calibration.slopes[0] == pytest.approx(reference.coef_[0, 0], rel=0.01)
+    assert calibration.intercepts[0] == pytest.approx(reference.intercept_[0], abs=0.02)
+    logits, truth = sample(1)
+    assert calibration_error(truth, calibration.probabilities(logits)) < 0.02
+
+
+def test_rare_labels_share_a_threshold():
+    thresholds = calibrate(*sample(0, count=3000)).thresholds
+    assert thresholds[2] == thresholds[3] != thresholds[0] != thresholds[1]
+
+
+@pytest.mark.parametrize("precision", [0.6, 0.8])
+def test_a_precision_holds_on_new_photos_without_giving_up_recall(precision):
+    calibration, (logits, truth) = calibrate(*sample(0)), sample(1)
+    chosen = calibration.choose(calibration.probabilities(logits), Choice(precision=precision))
+    assert precision - 0.02 < truth[chosen].mean() < precision + 0.04
+
+
+def test_a_precision_out_of_reach_abstains():
+    logits, truth = sample(0)[0], sample(1)[1]
+    calibration = calibrate(logits, truth)
+    assert not calibration.choose(calibration.probabilities(logits), Choice(precision=0.9)).any()
+
+
+def test_a_ranking_loss_keeps_each_photos_order():
+    logits, truth = sample(0, count=500)
+    probabilities = calibrate(logits, truth, per_label=False).probabilities(logits)
+    assert (np.argsort(probabilities) == np.argsort(logits)).all()
