@@ -3,6 +3,7 @@
 import logging
 import os
 import tempfile
+import warnings
 from pathlib import Path
 
 from metaclassify.progress import silenced
@@ -18,6 +19,8 @@ with silenced():
 
 for _name in ("absl", "tensorflow"):
     logging.getLogger(_name).setLevel(logging.ERROR)
+# An LSTM that gives only its last output has no mask to pass on, and Keras warns of that.
+warnings.filterwarnings("ignore", r"Layer '\w+' \(of type LSTM\) was passed an input with a mask")
 
 
 def network_to_bytes(network: keras.Model) -> bytes:

@@ -60,7 +60,7 @@ def _facts(state: State) -> Iterator[tuple[str, object]]:
     yield "Tag spaces", ", ".join(spaces) or "none"
     yield (
         "Training",
-        f"{settings.loss} loss, {settings.recipe} recipe, {settings.protocol} protocol, seed {settings.seed}",
+        ", ".join(f"{x} {getattr(settings, x)}" for x in ("loss", "recipe", "protocol", "seed")),
     )
     yield "Photos", ", ".join(f"{count:,} {split}" for split, count in history["photos"].items())
     if history["validation_map_label"] is not None:
@@ -68,7 +68,7 @@ def _facts(state: State) -> Iterator[tuple[str, object]]:
     yield "Bank", f"{len(bank['ids']):,} photos, {len(bank['tags']['hashes']):,} tags"
     yield (
         "It holds",
-        "the labels' names, and each banked photo's identity, features, labels, tag hashes and tag vectors",
+        "label names; each banked photo's identity, features, labels, tag hashes and vectors",
     )
     yield (
         "It lacks",

@@ -87,7 +87,8 @@ class PublishedBackbone(Backbone):
         from metaclassify.framework import keras
 
         lay = getattr(import_module(f"{__package__}.{self.module}"), tower)
-        return keras.Model(inputs, lay(self.checkpoint.weights(), *inputs))
+        outputs = lay(self.checkpoint.weights(), *inputs)
+        return keras.Model(inputs if len(inputs) > 1 else inputs[0], outputs)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -52,7 +52,7 @@ def _convert_without(network: keras.Model, large: list[keras.Layer]) -> bytes:
         pairs = zip(large, matrices, strict=True)
         given = [(x.weights[0], _laid_out(x, matrix, tf.transpose)) for x, matrix in pairs]
         with keras.StatelessScope([*constants, *given]):
-            return network(inputs)
+            return network(keras.tree.pack_sequence_as(network.input, inputs))
 
     function = tf.function(forward, autograph=False).get_concrete_function(
         [tf.TensorSpec(x.shape, x.dtype) for x in network.inputs],

@@ -127,5 +127,6 @@ class _KerasRunner:
         self._turn = threading.Lock()
 
     def __call__(self, *arrays: np.ndarray) -> np.ndarray:
+        inputs = list(arrays) if len(arrays) > 1 else arrays[0]
         with self._turn:
-            return np.asarray(self._network.predict_on_batch(list(arrays)), np.float32)
+            return np.asarray(self._network.predict_on_batch(inputs), np.float32)

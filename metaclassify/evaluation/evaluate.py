@@ -123,10 +123,8 @@ def _with_truth(collection: Collection, classifier: Classifier) -> Collection:
 def _split_to_score(collection: Collection, split: str | None) -> str | None:
     """``None`` stands for the photos that the model never learned from."""
     given = {photo.split for photo in collection.photos} - {None, "unlabelled"}
-    if split in (None, "test") and "test" not in given:
-        split = None
-    else:
-        split = split or "test"
+    if split in (None, "test"):
+        split = "test" if "test" in given else None
     if not any(_counts(photo, split) for photo in collection.photos):
         where = f" in the {split} split" if split else ""
         raise InputError(f"{collection.source}: no photo{where} has labels to measure against")

@@ -82,7 +82,7 @@ class LabelNames:
 
 
 def best_of_tags(matrix: sparse.csr_array, values: np.ndarray) -> np.ndarray:
-    """(photos, labels): the largest of (columns, labels) ``values`` over each photo's tags, or 0."""
+    """(photos, labels): the largest of (columns, labels) ``values`` over a photo's tags, or 0."""
     best = np.zeros((matrix.shape[0], values.shape[1]), np.float32)
     tagged = np.diff(matrix.indptr) > 0
     best[tagged] = np.maximum.reduceat(values[matrix.indices], matrix.indptr[:-1][tagged])

@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from metaclassify.framework import keras, layers
 from metaclassify.models.spec import ModelSpec, Scaling
 
@@ -86,11 +88,10 @@ def join(parts: Sequence[Tensor], axis: int = -1) -> Tensor:
 
 def classify(inputs: Inputs, streams: Sequence[Tensor], spec: ModelSpec) -> keras.Model:
     """The model that ends in one dense layer over its streams."""
-    x = layers.Dropout(spec.dropout)(join(streams))
     output = dense(spec.labels, spec, name="logits")
-    model = keras.Model(inputs.used, output(x))
+    model = keras.Model(inputs.used, output(layers.Dropout(spec.dropout)(join(streams))))
     if spec.prior is not None:
-        output.set_weights([output.get_weights()[0] / 10, spec.prior])
+        _start_from(output, spec.prior)
     return model
 
 
@@ -99,10 +100,19 @@ def classify_sequence(
 ) -> keras.Model:
     """The model that ends in an LSTM with one unit a label, over streams of width h."""
     steps = layers.Reshape((-1, spec.h))(join(streams))
-    steps = layers.Dropout(spec.dropout)(steps)
-    return keras.Model(
-        inputs.used, _linear_lstm(spec.labels, spec, name="logits")(steps, mask=mask)
-    )
+    output = _linear_lstm(spec.labels, spec, name="logits")
+    model = keras.Model(inputs.used, output(layers.Dropout(spec.dropout)(steps), mask=mask))
+    if spec.prior is not None:
+        # The gates begin by adding a quarter of each step to a total that is kept and shown.
+        # Otherwise the photo itself, which comes first, is forgotten before anything is learned.
+        admit, keep, show = (np.full_like(spec.prior, bias) for bias in (-1, 4, 2))
+        _start_from(output, np.concatenate([admit, keep, spec.prior * 4 / steps.shape[1], show]))
+    return model
+
+
+def _start_from(output: keras.Layer, bias: np.ndarray) -> None:
+    """Begin near each label's base rate, which saves a short run its first hundred steps."""
+    output.set_weights([*(kernel / 10 for kernel in output.get_weights()[:-1]), bias])
 
 
 def dense(units: int, spec: ModelSpec, **options: Any) -> keras.Layer:

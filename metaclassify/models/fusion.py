@@ -33,7 +33,9 @@ def _expert(x: Tensor, spec: ModelSpec, name: str) -> Tensor:
 def _judges(spec: ModelSpec) -> keras.Model:
     """From (labels, opinions) to (judges, labels) logits. No weight here belongs to one label."""
     opinions = keras.Input((spec.labels, 2 + len(CLUES)), name="opinions")
-    x = layers.Normalization(name="scaling")(opinions)
+    # Frozen, this is a Normalization layer, but one that keeps its statistics in a nested model.
+    fixed = {"center": False, "scale": False, "trainable": False}
+    x = layers.BatchNormalization(epsilon=1e-9, name="scaling", **fixed)(opinions)
     x = hidden(x, replace(spec, h=JUDGES * _UNITS_A_JUDGE))
     x = layers.Reshape((spec.labels, JUDGES, _UNITS_A_JUDGE))(x)
     start = keras.initializers.Constant(0.0 if spec.prior is None else float(spec.prior.mean()))

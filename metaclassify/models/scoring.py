@@ -12,16 +12,15 @@ _PHOTOS_AT_ONCE = 256
 
 
 class Scorer:
-    """Cuts the Keras graph at its hidden layers: only what follows them runs once a draw.
-
-    The parts share the model's weights, so a scorer stays right while the model trains.
-    """
+    """Cuts the Keras graph at its hidden layers: only what follows them runs once a draw."""
 
     def __init__(self, model: keras.Model) -> None:
         self._model = model
-        inputs = {x.name: x for x in model.inputs}
-        if "mask" not in inputs:
+        if "mask" not in model.input:
             return
+        # Keras cannot save a model once its graph has been cut, so the cut is made in a copy.
+        self._copy = model = keras.Model.from_config(model.get_config())
+        inputs = dict(model.input)
         mask = inputs.pop("mask")
         hidden = [x.output for x in model.layers if _is_hidden(x)]
         own, neighbours = ([x for x in hidden if x.ndim == rank] for rank in (2, 3))
@@ -30,6 +29,9 @@ class Scorer:
         self._rest = keras.Model([*own, *neighbours, mask], model.outputs[0])
 
     def __call__(self, inputs: ModelInputs) -> np.ndarray:
+        if inputs.pool:
+            for own, current in zip(self._copy.weights, self._model.weights, strict=True):
+                own.assign(current)
         score = self._averaged if inputs.pool else self._direct
         return np.concatenate(
             [score(inputs, part) for part in slices(len(inputs), _PHOTOS_AT_ONCE)]

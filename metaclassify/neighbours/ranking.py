@@ -47,7 +47,7 @@ def offer(
     similarities: np.ndarray,
     waits: np.ndarray,
 ) -> None:
-    """Put a match into one query's sorted lists, if it beats the last. ``wait`` is how far round."""
+    """Put a match into one query's sorted lists; ``wait`` is how far round the ring it is."""
     place = len(rows)
     while place and beats(similarity, wait, similarities[place - 1], waits[place - 1]):
         place -= 1

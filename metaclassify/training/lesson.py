@@ -112,8 +112,9 @@ def prepare(
     training = splits == "train"
     if training.sum() < LEAST_PHOTOS or not truth[training].any():
         raise InputError(
-            f"{collection.source}: {training.sum()} photos to train on, {truth[training].any(1).sum()} "
-            f"with a label; label at least {LEAST_PHOTOS}, or annotate with --labels and no model"
+            f"{collection.source}: {training.sum()} photos to train on, "
+            f"{truth[training].any(axis=1).sum()} with a label; label at least {LEAST_PHOTOS}, "
+            "or annotate with --labels and no model"
         )
     recipe = recipe_for(settings, int(training.sum()))
     falls_back = settings.architecture.evidence or materials.vocabulary is not None
@@ -143,8 +144,20 @@ def prepare(
         )
     bank = Bank(pool, truth[banked] & training[banked, None], training[banked])
     return Lesson(
-        settings, recipe, vocabulary, describer, photos, photoset, truth, splits, banked, bank, external, by_name, problems
-    )  # fmt: skip
+        settings,
+        recipe,
+        vocabulary,
+        describer,
+        photos,
+        photoset,
+        truth,
+        splits,
+        banked,
+        bank,
+        external,
+        by_name,
+        problems,
+    )
 
 
 def assign_splits(described: Described, truth: np.ndarray, settings: Settings) -> np.ndarray:

@@ -68,8 +68,8 @@ class Materials:
         empty = sum(photo.labels == () for photo in photos)
         if not self.empty_labels and empty > len(photos) / 2 and not any(p.split for p in photos):
             raise InputError(
-                f"{collection.source}: {empty:,} of {len(photos):,} labels cells are empty. Do they "
-                "mean none or unknown? Pass --empty-labels none or --empty-labels unknown"
+                f"{collection.source}: {empty:,} of {len(photos):,} labels cells are empty. "
+                "Do they mean none or unknown? Say which with --empty-labels"
             )
         return collection
 

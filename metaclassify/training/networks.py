@@ -36,7 +36,7 @@ def fit_network(lesson: Lesson) -> Fitted:
     )
 
     start_afresh(settings.seed)
-    model = settings.architecture.build(spec_for(lesson, inputs, recipe))
+    model = settings.architecture.build(spec_for(lesson, inputs))
     score = Scorer(model)
 
     def validate() -> float:
@@ -53,7 +53,8 @@ def split_inputs(lesson: Lesson, wiring: Wiring, split: str) -> tuple[ModelInput
     return wiring.inputs(lesson.photoset.take(rows), lesson.pool(split))[0], lesson.truth[rows]
 
 
-def spec_for(lesson: Lesson, inputs: ModelInputs, recipe: Recipe) -> ModelSpec:
+def spec_for(lesson: Lesson, inputs: ModelInputs) -> ModelSpec:
+    recipe = lesson.recipe
     sample = inputs.of_photos(slice(_SCALING_SAMPLE))
     scalings = {
         name: Scaling.of(x) if recipe.standardise else Scaling.none(x.shape[1])

@@ -29,18 +29,21 @@ def train(source: Source, **options: Any) -> Classifier:
         metaclassify.train("photos.csv", arch="ltwin", feed="text").save("model.h5")
     """
     settings, materials = sort_options(options)
-    collection, matrix = read_source(source, materials.features, materials.read_options)
-    collection, vocabulary = materials.labelled(collection)
-    backbone = Miniature() if settings.architecture.pixels else materials.chosen_backbone()
-    hidden = frozenset(() if materials.vocabulary is None else vocabulary.words())
-    describer = Describer(backbone, hidden=hidden, links_column=settings.neighbours_from)
-    lesson = prepare(collection, matrix, vocabulary, describer, settings, materials)
-
+    lesson = lesson_from(source, settings, materials)
     if settings.architecture.pixels:
         lesson, fitted = train_from_pixels(lesson)
     else:
         fitted = (fit_fusion if settings.architecture.evidence else fit_network)(lesson)
     return _finished(lesson, fitted, materials)
+
+
+def lesson_from(source: Source, settings: Settings, materials: Materials) -> Lesson:
+    collection, matrix = read_source(source, materials.features, materials.read_options)
+    collection, vocabulary = materials.labelled(collection)
+    backbone = Miniature() if settings.architecture.pixels else materials.chosen_backbone()
+    hidden = frozenset(() if materials.vocabulary is None else vocabulary.words())
+    describer = Describer(backbone, hidden=hidden, links_column=settings.neighbours_from)
+    return prepare(collection, matrix, vocabulary, describer, settings, materials)
 
 
 def sort_options(options: dict[str, Any]) -> tuple[Settings, Materials]:

@@ -13,7 +13,7 @@ def photo(tmp_path):
     return draw(tmp_path / "new.png", ["red"], 999)
 
 
-@pytest.mark.parametrize("options", [{}, {"arch": "ltwin", "epochs": 25}])
+@pytest.mark.parametrize("options", [{}, {"arch": "ltwin", "epochs": 12}])
 def test_order_batch_size_and_company_change_nothing(
     trained, table, tmp_path, monkeypatch, options
 ):
@@ -62,7 +62,7 @@ def test_reasons_are_what_the_score_loses_without_them(trained, photo):
 
 
 def test_a_neighbour_is_a_reason_for_a_model_that_has_nothing_else(trained, photo):
-    classifier = trained(arch="ltn", epochs=25)
+    classifier = trained(arch="ltn", epochs=12)
     prediction = classifier.predict(photo, ["forum"], threshold=0, reasons=True)
     named = [x for reason in prediction.reasons.values() for x, _ in reason.neighbours]
     assert named

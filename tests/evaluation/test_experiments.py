@@ -55,7 +55,8 @@ def test_a_grid_gives_tables_and_plots_shares_runs_and_resumes(run, table, tmp_p
 
 
 def test_the_classic_baseline_runs_from_pixels(run, table, tmp_path):
-    grid = 'source = "photos.csv"\n[tables.a]\nbackbone = "classic"\nwords = 8\nphotos = 50\narch = "svm"'
+    grid = 'source = "photos.csv"\n[tables.a]\nbackbone = "classic"\n'
+    grid += 'words = 8\nphotos = 50\narch = "svm"'
     (tmp_path / "grid.toml").write_text(grid)
     result = run("experiment", tmp_path / "grid.toml", "--data", table.parent, "-o", tmp_path)
     assert float(result.stdout.split()[-2]) > 60

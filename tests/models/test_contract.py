@@ -13,7 +13,7 @@ from metaclassify.models.registry import ARCHITECTURES
 from metaclassify.models.scoring import Scorer
 from metaclassify.neighbours.sampling import draw_fixed
 
-OPTIONS = {name: {"arch": name, "epochs": 25} for name in ARCHITECTURES}
+OPTIONS = {name: {"arch": name, "epochs": 12} for name in ARCHITECTURES}
 OPTIONS |= {"fusion": {}, "visual": {"arch": "visual"}}
 OPTIONS["alexnet"] |= {"narrow": 16, "epochs": 20}
 PLAIN_KERAS = """

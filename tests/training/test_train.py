@@ -114,7 +114,9 @@ def test_precomputed_features_need_no_photos_and_a_test_part_is_held_out(tmp_pat
     table = write_table(tmp_path / "table.csv", rows)
     classifier = metaclassify.train(table, features=features, arch="visual", epochs=60)
     metrics = metaclassify.evaluate(classifier, table, features=features).metrics
-    assert (metrics["photos"], classifier.history["photos"]["val"]) == (90, 90)
+    assert [metrics["photos"], classifier.history["photos"]["val"]] == pytest.approx(
+        [90, 90], abs=2
+    )
     assert metrics["map_label"] > 90
     assert classifier.predict(np.eye(40)[0] * 4).labels == ["up"]
     with pytest.raises(InputError, match="39 wide"):

@@ -94,7 +94,7 @@ class Summary:
             plot(path, series, factor=factor, metric=metric, title=self.table.name)
 
     def _plot_labels(self, folder: Path) -> None:
-        """Among the rows that have the first one's labels: the best one's gains, and Gong's bars."""
+        """Among rows with the first one's labels: the best one's gains, and Gong's bars."""
         labels = list(self.results[0][0]["labels"]["ap"])
         rows = [
             i
