@@ -24,9 +24,9 @@ from metaclassify.storage import StrPath
 
 # Chosen on validation photos, for two unlike sets of labels at once.
 _NEIGHBOURS = 6
-_NEIGHBOUR_WEIGHT = 0.2
+_NEIGHBOUR_WEIGHT = 0.1
 _TAG_WEIGHT = 0.1
-_SLOPE, _INTERCEPT, _THRESHOLD = 25.0, 0.0, 0.4
+_SLOPE, _INTERCEPT, _THRESHOLD = 30.0, 0.0, 0.45
 _MAX_LOOKALIKES = 20_000
 
 Adjustment = Callable[[PhotoSet, np.ndarray], np.ndarray]
