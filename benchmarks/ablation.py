@@ -12,8 +12,9 @@ import numpy as np
 from metaclassify.collection import read_collection
 from metaclassify.evidence import CLUES
 from metaclassify.metrics import map_label
+from metaclassify.training.prepare import prepare
 from metaclassify.training.stacking import fit_all_but_judges, fit_judges
-from metaclassify.training.train import lesson_from, sort_options
+from metaclassify.training.train import sort_options
 
 OPINIONS = ["pixel expert", "tag expert", *CLUES]
 EXACT_TAGS = ["tags together", "tags in favour", "tags against", "known tags"]
@@ -31,7 +32,7 @@ LEFT_OUT = {
 if __name__ == "__main__":
     collection = read_collection(sys.argv[1])
     collection = collection.with_photos(x for x in collection.photos if x.split != "test")
-    lesson = lesson_from(collection, *sort_options({}))
+    lesson = prepare(collection, *sort_options({}))
     model, _, cases = fit_all_but_judges(lesson)
     judges = model.get_layer("judges")
     start = judges.get_weights()

@@ -20,7 +20,7 @@ from metaclassify.classifier.choice import Choice
 from metaclassify.classifier.describer import Describer
 from metaclassify.collection import Collection, read_collection
 from metaclassify.evaluation.experiments.variations import with_overlap
-from metaclassify.training.lesson import truth_of
+from metaclassify.training.labels import truth_of
 
 Figures = Iterator[tuple[str, float]]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from metaclassify.progress import silenced
 
-__all__ = ["keras", "layers", "network_from_bytes", "network_to_bytes", "ops"]
+__all__ = ["keras", "layers", "load_network", "network_from_bytes", "network_to_bytes", "ops"]
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 with silenced():
@@ -35,4 +35,9 @@ def network_from_bytes(content: bytes) -> keras.Model:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "network.h5")
         path.write_bytes(content)
-        return keras.saving.load_model(path, compile=False, safe_mode=True)
+        return load_network(path)
+
+
+def load_network(path: Path) -> keras.Model:
+    """Refuses the layers that would run code from the file."""
+    return keras.saving.load_model(path, compile=False, safe_mode=True)

@@ -68,6 +68,7 @@ class Annotator(ABC):
 
         ``tags`` stand in for the keywords in the file and its sidecars; one string is one tag.
         """
+        matrix: np.ndarray | None
         if isinstance(photo, np.ndarray):
             collection, matrix = Collection(Path(), [Photo("", "")]), photo.reshape(1, -1)
         elif not os.path.isfile(photo):

@@ -8,12 +8,17 @@ from typing import Any
 import h5py
 import numpy as np
 
-from metaclassify.errors import ModelFileError
+from metaclassify.errors import ModelFileError, SettingsError
 from metaclassify.semantics.tagsets import State
 
 FORMAT = 1
 GROUP = "metaclassify"
 _ARRAY = "$array"
+
+
+def check_name(path: Path) -> None:
+    if path.suffix not in (".h5", ".hdf5"):
+        raise SettingsError(f"{path}: Keras opens a model only by its ending; name it .h5")
 
 
 def with_state(network: bytes, state: State) -> bytes:

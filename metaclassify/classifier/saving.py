@@ -8,7 +8,7 @@ import numpy as np
 from metaclassify import __version__
 from metaclassify.classifier.backbones import backbone_from_state, backbone_state
 from metaclassify.classifier.choice import Calibration
-from metaclassify.classifier.container import damaged, read_state, with_state
+from metaclassify.classifier.container import check_name, damaged, read_state, with_state
 from metaclassify.classifier.describer import Describer
 from metaclassify.classifier.settings import Settings
 from metaclassify.classifier.trained import Classifier
@@ -16,7 +16,7 @@ from metaclassify.classifier.wiring import Wiring
 from metaclassify.collection.vocabulary import Term, Vocabulary
 from metaclassify.errors import ModelFileError, SettingsError
 from metaclassify.evidence import Evidence
-from metaclassify.framework import network_from_bytes, network_to_bytes
+from metaclassify.framework import load_network, network_to_bytes
 from metaclassify.neighbours.bank import Bank
 from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.neighbours.pool import Pool
@@ -26,6 +26,7 @@ from metaclassify.storage import StrPath, atomic_path
 
 
 def save(classifier: Classifier, path: StrPath) -> None:
+    check_name(Path(path))
     with atomic_path(path) as draft:
         draft.write_bytes(with_state(network_to_bytes(classifier.model), _state(classifier)))
 
@@ -34,6 +35,7 @@ def load(path: StrPath) -> Classifier:
     """Open a model file. No code in the file is run."""
     file = Path(path)
     state = read_state(file)
+    check_name(file)
     try:
         return _classifier(state, file)
     except SettingsError as error:
@@ -89,7 +91,7 @@ def _classifier(state: State, file: Path) -> Classifier:
         state["evidence"], bank, describer.text_space
     )
     return Classifier(
-        model=network_from_bytes(file.read_bytes()),
+        model=load_network(file),
         wiring=Wiring(settings, evidence),
         vocabulary=vocabulary,
         describer=describer,

@@ -62,9 +62,13 @@ class Settings:
 
     @property
     def spaces(self) -> list[str]:
-        """Every π that the model uses."""
-        used = [self.neighbours] * self.searches + [self.feed_space] * self.architecture.tags
-        return sorted({*used, *["text"] * self.architecture.evidence})
+        """Every π whose vectors the model needs; Jaccard search needs none."""
+        uses = [
+            (self.neighbours, self.searches and self.neighbours != "id"),
+            (self.feed_space, self.architecture.tags),
+            ("text", self.architecture.evidence),
+        ]
+        return sorted({name for name, is_used in uses if is_used})
 
     @property
     def run_name(self) -> str:

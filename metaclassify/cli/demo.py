@@ -2,11 +2,11 @@
 
 import shlex
 import zipfile
+from importlib import import_module
 from pathlib import Path
 
 import click
 
-from metaclassify.cli.main import main
 from metaclassify.cli.options import PATH, encoder_options
 from metaclassify.errors import OutputError
 from metaclassify.storage import shipped_file, write_atomically
@@ -36,7 +36,8 @@ def command(folder: Path) -> None:
     ]
     for step in steps:
         click.secho(f"\n$ metaclassify {shlex.join(step)}", bold=True, err=True)
-        main(step, standalone_mode=False)
+        step_command = import_module(f"metaclassify.cli.{step[0]}").command
+        step_command.main(step[1:], standalone_mode=False)
     click.echo(f"\nOpen {review} and {report} in a browser.")
     click.echo(f"For your own photos, write a table like {table}. The demo ran:\n")
     for step in steps:

@@ -39,6 +39,10 @@ class _Notices(logging.Handler):
         tqdm.write(prefix + printable(record.getMessage()), file=sys.stderr)
 
 
+class _WrongUsage(click.ClickException):
+    exit_code = 2
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -61,10 +65,14 @@ class _Commands(click.Group):
         log.setLevel(logging.INFO)
         try:
             return super().invoke(ctx)
-        except MetaclassifyError as error:
-            failure = click.ClickException(printable(str(error)))
-            failure.exit_code = 2 if isinstance(error, SettingsError) else 1
-            raise failure from error
+        except SettingsError as error:
+            raise _WrongUsage(printable(str(error))) from error
+        except MemoryError as error:
+            raise click.ClickException("out of memory; try a smaller --bank-size") from error
+        except BrokenPipeError:
+            raise  # The reader has gone, as after `| head`; click ends quietly.
+        except (MetaclassifyError, OSError) as error:
+            raise click.ClickException(printable(str(error))) from error
         finally:
             log.removeHandler(notices)
             log.setLevel(level)

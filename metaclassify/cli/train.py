@@ -6,11 +6,11 @@ from typing import Any
 import click
 
 import metaclassify
+from metaclassify.classifier.container import check_name
 from metaclassify.classifier.settings import Settings
 from metaclassify.cli.options import PATH, backbone_option, encoder_options, features_option
 from metaclassify.cli.output import check_outputs, finish
 from metaclassify.cli.source import source_options
-from metaclassify.errors import SettingsError
 from metaclassify.models.registry import ARCHITECTURES, LOSSES
 from metaclassify.neighbours.protocols import PROTOCOLS
 from metaclassify.semantics.registry import SPACES
@@ -65,8 +65,7 @@ def command(source: Path, output: Path, **options: Any) -> None:
       metaclassify train photos.csv -o model.h5
       metaclassify train Photos/ --vocabulary terms.txt -o model.h5
     """
-    if output.suffix not in (".h5", ".hdf5"):
-        raise SettingsError(f"{output}: Keras opens a model only by its ending; name it .h5")
+    check_name(output)
     check_outputs([output], [source, *options.values()])
     classifier = metaclassify.train(source, **options)
     classifier.save(output)

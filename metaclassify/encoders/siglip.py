@@ -57,7 +57,8 @@ def _block(weights: Weights, tower: str, index: int) -> Block:
 def _pooling_block(weights: Weights) -> Block:
     parts = ["attention.in_proj_", "attention.out_proj.", "layernorm.", "mlp.fc1.", "mlp.fc2."]
     joint, mix, norm, *mlp = (Affine.read(weights, f"vision_model.head.{p}") for p in parts)
-    return Block(norm, *joint.split(3), mix, norm, *mlp)
+    query, key, value = joint.split(3)
+    return Block(norm, query, key, value, mix, norm, *mlp)
 
 
 def _gelu(x: Tensor) -> Tensor:

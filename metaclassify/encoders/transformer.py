@@ -84,8 +84,8 @@ def embed_patches(
     strips = ops.reshape(pixels, (-1, side, across, side * 3))
     patches = ops.reshape(ops.transpose(strips, (0, 2, 1, 3)), (-1, side * side * 3))
 
-    scaled = kernel.transpose(0, 2, 3, 1) / np.float32(deviation)
-    bias = -(scaled * np.float32(mean)).sum(axis=(1, 2, 3))
+    scaled = kernel.transpose(0, 2, 3, 1) / np.array(deviation, np.float32)
+    bias = -(scaled * np.array(mean, np.float32)).sum(axis=(1, 2, 3))
     # In int8 this one layer would do three times the harm of all the others together.
     tokens = dense(patches, Affine(scaled.reshape(width, -1).T / 255, bias), FloatDense)
     return ops.reshape(tokens, (-1, across * across, width))

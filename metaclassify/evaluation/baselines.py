@@ -32,7 +32,7 @@ def baseline_scores(bank: Bank, photos: PhotoSet) -> dict[str, np.ndarray]:
 
     inputs = {"pixels only": [pixels], "tags only": [tags], "pixels and tags": [pixels, tags]}
     scores = {
-        f"logistic, {name}": _tuned_logistic(*zip(*blocks, strict=True), truth)
+        f"logistic, {name}": _tuned_logistic([x[0] for x in blocks], [x[1] for x in blocks], truth)
         for name, blocks in progress(inputs.items(), title="Baselines", unit="fits")
     }
     voters = bank.voters.nearest(photos, "id", _VOTERS)

@@ -16,7 +16,7 @@ from metaclassify.keywords.spelling import fold
 from metaclassify.neighbours.protocols import luck_of, pool_rows
 from metaclassify.progress import log
 from metaclassify.storage import StrPath
-from metaclassify.training.lesson import truth_of
+from metaclassify.training.labels import truth_of
 from metaclassify.training.materials import truth_in, without_empty_cells
 
 

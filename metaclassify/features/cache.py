@@ -1,11 +1,13 @@
 """Vectors that were costly to compute, kept under the key of what they describe."""
 
+import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from metaclassify.errors import OutputError
 from metaclassify.parallel import batched, slices
 from metaclassify.storage import cache_database, cache_folder
 
@@ -50,8 +52,15 @@ def cached_vectors(
 
 def new_array(shape: tuple[int, int], dtype: DTypeLike) -> np.ndarray:
     """Zeros: in memory, or when they are many, mapped from a file that deletes itself."""
-    if shape[0] * shape[1] * np.dtype(dtype).itemsize <= MAX_BYTES_IN_MEMORY:
+    size = shape[0] * shape[1] * np.dtype(dtype).itemsize
+    if size <= MAX_BYTES_IN_MEMORY:
         return np.zeros(shape, dtype)
+    # A mapped file that outgrows its disk kills the process, with no error to catch.
+    if shutil.disk_usage(cache_folder()).free < size:
+        raise OutputError(
+            f"{cache_folder()}: needs {size / 2**30:.1f} GB free; "
+            "make room, or move it with METACLASSIFY_CACHE"
+        )
     with tempfile.TemporaryFile(dir=cache_folder()) as file:
         return np.memmap(file, dtype, "w+", shape=shape)
 

@@ -43,7 +43,8 @@ def precomputed(photos: Sequence[Photo], matrix: np.ndarray) -> Features:
         if not in_place:
             vectors[part] = block
     problems = [
-        Problem(photos[r].name, "its features are not finite") for r in np.flatnonzero(~finite)
+        Problem(photos[r].name, "its features are not finite")
+        for r in np.flatnonzero(~finite).tolist()
     ]
     return only(Features(list(photos), ids, vectors, problems), finite)
 

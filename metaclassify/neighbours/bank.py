@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from metaclassify.neighbours.copies import copy_similarity
 from metaclassify.neighbours.cosine import CosineIndex
 from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.neighbours.pool import Pool
@@ -18,6 +19,17 @@ class Bank:
     """(photos, labels) booleans; these are the only labels that ever vote."""
     labelled: np.ndarray
     """Which photos have a truth at all."""
+
+    @classmethod
+    def of(
+        cls,
+        photos: PhotoSet,
+        truth: np.ndarray,
+        labelled: np.ndarray,
+        within: np.ndarray | None = None,
+    ) -> "Bank":
+        pool = Pool(photos, copy_similarity(photos.features), within)
+        return cls(pool, truth & labelled[:, None], labelled)
 
     @cached_property
     def voters(self) -> Pool:

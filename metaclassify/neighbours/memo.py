@@ -30,7 +30,7 @@ def recalled(search: Callable[[], Matches], depends_on: Callable[[], Iterable[ob
     for part in depends_on():
         array = np.ascontiguousarray(part)
         digest.update(f"{array.shape}".encode())
-        digest.update(array.reshape(-1).view(np.uint8))
+        digest.update(array.reshape(-1).view(np.uint8).data)
     path = cache_folder("neighbours") / f"{digest.hexdigest()}.npz"
     if not path.exists():
         with atomic_path(path) as draft:

@@ -93,7 +93,7 @@ class PhotoSet:
 def dense_rows(vectors: Vectors, rows: np.ndarray | slice) -> np.ndarray:
     """These rows in float32, whichever way the vectors are held."""
     chosen = vectors[rows]
-    return np.asarray(chosen.toarray() if sparse.issparse(chosen) else chosen, np.float32)
+    return np.asarray(chosen if isinstance(chosen, np.ndarray) else chosen.toarray(), np.float32)
 
 
 def _take(vectors: Vectors, rows: np.ndarray) -> Vectors:

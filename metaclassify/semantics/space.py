@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +11,7 @@ from metaclassify.features.cache import new_array
 from metaclassify.parallel import slices
 from metaclassify.semantics.tagsets import State, TagSets
 
-Vectors = np.ndarray | sparse.csr_array
+Vectors: TypeAlias = np.ndarray | sparse.csr_array
 
 
 @dataclass(frozen=True)

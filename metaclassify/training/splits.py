@@ -4,9 +4,49 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from metaclassify.classifier.describer import Described
+from metaclassify.classifier.settings import Settings
+from metaclassify.features.cache import copy_rows
+from metaclassify.neighbours.copies import copy_groups
+from metaclassify.neighbours.photoset import PhotoSet
+from metaclassify.neighbours.protocols import luck_of
+from metaclassify.progress import log
+
 HELD_OUT = 0.15
 LEAST_FOR_TEST = 500
 """A collection with fewer labelled photos keeps no test part."""
+_LEAST_VALIDATION = 1000
+"""A smaller validation part is worth more to ``fusion`` as training photos."""
+
+
+def assign_splits(described: Described, truth: np.ndarray, settings: Settings) -> np.ndarray:
+    """The source's own splits, with the missing parts carved from its training photos."""
+    photos, photoset, _ = described
+    given = [photo.split or "train" for photo in photos]
+    splits = np.where([photo.labels is None for photo in photos], "unlabelled", given)
+    splits[[photo.split == "test" for photo in photos]] = "test"
+    if settings.architecture.evidence and 0 < (few := (splits == "val").sum()) < _LEAST_VALIDATION:
+        log.info(
+            "The %d validation photos join the training photos, which are cross-validated.", few
+        )
+        splits[splits == "val"] = "train"
+    rows = np.flatnonzero(splits == "train")
+    shares = {}
+    if not any(p.split in ("train", "val", "test") for p in photos) and len(rows) >= LEAST_FOR_TEST:
+        shares["test"] = HELD_OUT
+    cross_validates = settings.architecture.evidence and len(rows) * HELD_OUT < _LEAST_VALIDATION
+    if "val" not in splits and not cross_validates:
+        shares["val"] = HELD_OUT
+    if shares and len(rows):
+        splits[rows] = share_out(places_of(photoset, truth, rows, settings.seed), shares)
+    return splits
+
+
+def places_of(photos: PhotoSet, truth: np.ndarray, rows: np.ndarray, seed: int) -> np.ndarray:
+    """`stratified` numbers for these rows, with copies kept together."""
+    features = photos.features if len(rows) == len(photos) else copy_rows(photos.features, rows)
+    groups = copy_groups(features, photos.seeds[rows])
+    return stratified(truth[rows], groups, luck_of(photos.seeds[rows], seed))
 
 
 def stratified(truth: np.ndarray, groups: np.ndarray, luck: np.ndarray) -> np.ndarray:

@@ -21,8 +21,9 @@ from metaclassify.progress import progress
 from metaclassify.semantics.tagsets import TagSets
 from metaclassify.training.experts import LANDMARKS, Expert, fit_experts
 from metaclassify.training.fit import fit, start_afresh
-from metaclassify.training.lesson import Lesson, places_of
+from metaclassify.training.lesson import Lesson
 from metaclassify.training.networks import Fitted, spec_for, split_inputs
+from metaclassify.training.splits import places_of
 
 FOLDS = 8
 MAX_PAIRS = 1_000_000

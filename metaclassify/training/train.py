@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from metaclassify.classifier.describer import Describer, Source, read_source
+from metaclassify.classifier.describer import Source
 from metaclassify.classifier.settings import Settings, check_choice
 from metaclassify.classifier.trained import Classifier
-from metaclassify.encoders.miniature import Miniature
 from metaclassify.errors import SettingsError
 from metaclassify.metrics import map_label
 from metaclassify.training.calibrate import calibrate
 from metaclassify.training.end_to_end import train_from_pixels
-from metaclassify.training.lesson import Lesson, prepare
+from metaclassify.training.lesson import Lesson
 from metaclassify.training.materials import Materials
 from metaclassify.training.networks import Fitted, fit_network
+from metaclassify.training.prepare import prepare
 from metaclassify.training.recipes import RECIPES
 from metaclassify.training.stacking import fit_fusion
 
@@ -29,21 +29,12 @@ def train(source: Source, **options: Any) -> Classifier:
         metaclassify.train("photos.csv", arch="ltwin", feed="text").save("model.h5")
     """
     settings, materials = sort_options(options)
-    lesson = lesson_from(source, settings, materials)
+    lesson = prepare(source, settings, materials)
     if settings.architecture.pixels:
         lesson, fitted = train_from_pixels(lesson)
     else:
         fitted = (fit_fusion if settings.architecture.evidence else fit_network)(lesson)
     return _finished(lesson, fitted, materials)
-
-
-def lesson_from(source: Source, settings: Settings, materials: Materials) -> Lesson:
-    collection, matrix = read_source(source, materials.features, materials.read_options)
-    collection, vocabulary = materials.labelled(collection)
-    backbone = Miniature() if settings.architecture.pixels else materials.chosen_backbone()
-    hidden = frozenset(() if materials.vocabulary is None else vocabulary.words())
-    describer = Describer(backbone, hidden=hidden, links_column=settings.neighbours_from)
-    return prepare(collection, matrix, vocabulary, describer, settings, materials)
 
 
 def sort_options(options: dict[str, Any]) -> tuple[Settings, Materials]:

@@ -14,7 +14,7 @@ def test_names_alone_rank_by_pixels_and_by_tags(table):
         truth, scores_of(metaclassify.from_names(labels).annotate(table))
     )
     assert precisions[:3].min() > 0.9
-    assert precisions[3:].min() > 0.5
+    assert precisions[3:].min() > truth[:, 3:].mean() + 0.1
 
 
 def test_one_photo_gets_what_fits_and_keeps_what_it_carries(tmp_path):

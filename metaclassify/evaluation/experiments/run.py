@@ -20,7 +20,7 @@ from metaclassify.evaluation.gong import BASELINES
 from metaclassify.features.classic import classic_features
 from metaclassify.features.precomputed import spread_out
 from metaclassify.neighbours.memo import remembering_neighbours
-from metaclassify.training.lesson import truth_of
+from metaclassify.training.labels import truth_of
 from metaclassify.training.train import sort_options, train
 
 PATHS = {
@@ -66,7 +66,7 @@ class Run:
         training = {"seed": split or 0} | {
             k: v for k, v in options.items() if k not in own | reading
         }
-        run = cls(**own | {"training": training, "reading": reading, "split": split})
+        run = cls(training=training, reading=reading, split=split, **own)
         if not 0 <= run.overlap <= 1:
             raise SettingsError(f"overlap is {run.overlap}; give a share from 0 to 1")
         run._sorted()
