@@ -35,8 +35,9 @@ def default(settings: Settings, photos: int) -> Recipe:
         steps = ceil(settings.epochs * photos / batch_size)
     recipe = Recipe("adamw", 1e-3, batch_size, steps, ceil(steps / 8), steps // 2, weight_decay=0.1)
     if settings.architecture.evidence:
-        steps = steps if settings.epochs else min(max(photos // 20, 200), 600)
-        return Recipe("adamw", 0.04, max(batch_size, 64), steps, steps, weight_decay=0.02)
+        steps = steps if settings.epochs else min(max(photos // 20, 150), 600)
+        decay = min(max(300 / photos, 0.02), 0.5)
+        return Recipe("adamw", 0.04, max(batch_size, 64), steps, steps, weight_decay=decay)
     if settings.architecture.pixels:
         steps = steps if settings.epochs else max(30 * photos // batch_size, 240)
         return replace(recipe, steps=steps, check_every=ceil(steps / 4))
