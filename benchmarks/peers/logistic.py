@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 from sklearn.multiclass import OneVsRestClassifier
@@ -13,12 +13,12 @@ Part = tuple[np.ndarray, list[tuple[str, ...]], np.ndarray]
 
 
 def tuned_logistic(train: Part, val: Part, test: Part) -> np.ndarray:
-    words = TfidfVectorizer(analyzer=list, max_features=5000, dtype=np.float32).fit(train[1])
+    words = CountVectorizer(analyzer=list, binary=True, dtype=np.float32).fit(train[1])
     centre = normalize(train[0]).mean(axis=0)
 
     def inputs(part: Part) -> sparse.csr_matrix:
         pixels = normalize(np.float32(normalize(part[0]) - centre))
-        return sparse.hstack([pixels, words.transform(part[1]) * 0.7], format="csr")
+        return sparse.hstack([pixels, words.transform(part[1])], format="csr")
 
     known, held_out = inputs(train), inputs(val)
     models = [

@@ -63,6 +63,7 @@ class _Commands(click.Group):
         notices, level = _Notices(), log.level
         log.addHandler(notices)
         log.setLevel(logging.INFO)
+        log.propagate = False  # TensorFlow's converter gives the root logger a handler of its own.
         try:
             return super().invoke(ctx)
         except SettingsError as error:
@@ -76,6 +77,7 @@ class _Commands(click.Group):
         finally:
             log.removeHandler(notices)
             log.setLevel(level)
+            log.propagate = True
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
