@@ -1,4 +1,4 @@
-"""The peer in accuracy: logistic regression on pixels and tags, with C chosen on validation."""
+"""The peer in accuracy: logistic regression on pixels and tags, weighed as validation prefers."""
 
 import numpy as np
 from scipy import sparse
@@ -16,14 +16,14 @@ def tuned_logistic(train: Part, val: Part, test: Part) -> np.ndarray:
     words = CountVectorizer(analyzer=list, binary=True, dtype=np.float32).fit(train[1])
     centre = normalize(train[0]).mean(axis=0)
 
-    def inputs(part: Part) -> sparse.csr_matrix:
+    def inputs(part: Part, tag_weight: float) -> sparse.csr_matrix:
         pixels = normalize(np.float32(normalize(part[0]) - centre))
-        return sparse.hstack([pixels, words.transform(part[1])], format="csr")
+        return sparse.hstack([pixels, words.transform(part[1]) * tag_weight], format="csr")
 
-    known, held_out = inputs(train), inputs(val)
-    models = [
-        OneVsRestClassifier(LogisticRegression(C=c), n_jobs=-1).fit(known, train[2])
-        for c in (1, 4, 16)
-    ]
-    best = max(models, key=lambda x: average_precision_score(val[2], x.decision_function(held_out)))
-    return best.decision_function(inputs(test))
+    def fitted(tag_weight: float) -> tuple[float, np.ndarray]:
+        model = OneVsRestClassifier(LogisticRegression(C=3), n_jobs=-1)
+        model.fit(inputs(train, tag_weight), train[2])
+        checked, scores = (model.decision_function(inputs(x, tag_weight)) for x in (val, test))
+        return average_precision_score(val[2], checked), scores
+
+    return max(map(fitted, (0.1, 0.3, 1.0)), key=lambda result: result[0])[1]
