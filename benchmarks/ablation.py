@@ -12,9 +12,9 @@ import numpy as np
 from metaclassify.collection import read_collection
 from metaclassify.evidence import CLUES
 from metaclassify.metrics import map_label
+from metaclassify.training.options import sort_options
 from metaclassify.training.prepare import prepare
 from metaclassify.training.stacking import fit_all_but_judges, fit_judges
-from metaclassify.training.train import sort_options
 
 OPINIONS = ["pixel expert", "tag expert", *CLUES]
 EXACT_TAGS = ["tags together", "tags in favour", "tags against", "known tags"]

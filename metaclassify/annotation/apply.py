@@ -106,15 +106,25 @@ def _keywords_by_path(
         with noting(Path(photo.path), problems):
             _check(result, identity)
             keywords[_absolute(photo)].update(_wanted(result, photo))
+    left_out = [(x, photo.name) for result, photo in pairs for x in _left_out(result, photo)]
+    if left_out:
+        log.info(
+            "Leaving out %d that are in labels but not in new, such as %r of %r: "
+            "they were struck out, or the photo has a synonym or a narrower term.",
+            len(left_out),
+            *left_out[0],
+        )
     return keywords
+
+
+def _left_out(result: Result, photo: Photo) -> list[str]:
+    carried = set(map(fold, photo.tags + photo.added))
+    return [label for label in result.not_new if fold(label) not in carried]
 
 
 def _wanted(result: Result, photo: Photo) -> dict[str, Keyword]:
     """Our earlier keywords count too, since this run may write them to another place."""
-    carried = set(map(fold, photo.tags + photo.added))
-    left_out = [label for label in result.not_new if fold(label) not in carried]
-    if left_out:
-        log.info("%r: leaving out %r, which is in labels but not in new", photo.name, left_out)
+    left_out = _left_out(result, photo)
     unwanted = {fold(label.rpartition("|")[2]) for label in left_out} | set(map(fold, photo.tags))
     return {fold(k[-1]): k for k in result.keywords if fold(k[-1]) not in unwanted}
 

@@ -1,6 +1,7 @@
 """From logits to probabilities, and from probabilities to chosen labels."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
@@ -41,6 +42,13 @@ class Calibration:
     thresholds: np.ndarray
     precision_thresholds: np.ndarray | None = None
     """For each of ``PRECISIONS``, the lowest probability that gave it on validation."""
+    unproven: Sequence[int] = ()
+    """Labels whose scores come from elsewhere, so that no precision can be promised for them."""
+
+    def except_for(self, labels: Sequence[int], threshold: float) -> "Calibration":
+        thresholds = self.thresholds.copy()
+        thresholds[list(labels)] = threshold
+        return replace(self, thresholds=thresholds, unproven=labels)
 
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
         return np.asarray(expit(logits.astype(float) * self.slopes + self.intercepts))
@@ -57,6 +65,5 @@ class Calibration:
             return self.thresholds if choice.top_k is None else 0.0
         if self.precision_thresholds is None:
             raise SettingsError("a precision is promised only by a trained model; use --threshold")
-        return float(
-            self.precision_thresholds[np.searchsorted(PRECISIONS, choice.precision - 1e-9)]
-        )
+        least = self.precision_thresholds[np.searchsorted(PRECISIONS, choice.precision - 1e-9)]
+        return np.where(np.isin(np.arange(len(self.thresholds)), self.unproven), np.inf, least)

@@ -26,7 +26,8 @@ from metaclassify.storage import StrPath
 _NEIGHBOURS = 6
 _NEIGHBOUR_WEIGHT = 0.1
 _TAG_WEIGHT = 0.1
-_SLOPE, _INTERCEPT, _THRESHOLD = 30.0, 0.0, 0.45
+_SLOPE = 30.0
+NAME_THRESHOLD = 0.45
 _MAX_LOOKALIKES = 20_000
 
 Adjustment = Callable[[PhotoSet, np.ndarray], np.ndarray]
@@ -65,7 +66,7 @@ class NameClassifier(Annotator):
             space,
             describer,
         )
-        constants = (_SLOPE, _INTERCEPT, _THRESHOLD)
+        constants = (_SLOPE, 0.0, NAME_THRESHOLD)
         self.calibration = Calibration(*(np.full(len(vocabulary.terms), x) for x in constants))
         self._adjustments: WeakKeyDictionary[Pool, Adjustment] = WeakKeyDictionary()
 

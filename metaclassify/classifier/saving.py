@@ -52,7 +52,6 @@ def _state(classifier: Classifier) -> State:
         "history": dict(classifier.history),
         "labels": [asdict(term) for term in classifier.vocabulary.terms],
         "labels_are_keywords": classifier.keeps_carried_terms,
-        "by_name": classifier.by_name,
         "calibration": asdict(classifier.calibration),
         "backbone": describer.backbone and backbone_state(describer.backbone),
         "spaces": {name: space.state() for name, space in describer.spaces.items()},
@@ -99,6 +98,5 @@ def _classifier(state: State, file: Path) -> Classifier:
         bank=bank,
         external=state["external"] and pool(state["external"]),
         learned=state["learned"],
-        by_name=state["by_name"],
         history=state["history"],
     )

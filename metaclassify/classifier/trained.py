@@ -42,8 +42,6 @@ class Classifier(Annotator):
     """Under the ``external`` protocol, where neighbours come from in place of the bank."""
     learned: np.ndarray
     """The seeds of the photos whose labels shaped the model."""
-    by_name: list[int]
-    """Labels with too few examples, which are scored by their names."""
     history: Mapping[str, Any]
     problems: list[Problem] = field(default_factory=list)
     """The files that training passed over. These are not saved."""
@@ -57,6 +55,11 @@ class Classifier(Annotator):
     @property
     def settings(self) -> Settings:
         return self.wiring.settings
+
+    @property
+    def by_name(self) -> list[int]:
+        """Labels with too few examples, which are scored by their names."""
+        return list(self.calibration.unproven)
 
     def save(self, path: StrPath) -> None:
         """Write the one ``.h5`` file that holds everything."""

@@ -26,7 +26,7 @@ def command(model: Path) -> None:
     print_table(_facts(state))
     click.echo()
     examples = np.unpackbits(state["bank"]["truth"], axis=1, count=len(state["labels"])).sum(axis=0)
-    thresholds = state["calibration"]["thresholds"]
+    thresholds, unproven = (state["calibration"][x] for x in ("thresholds", "unproven"))
     print_table(
         [("label", "examples", "threshold", "")]
         + [
@@ -34,7 +34,7 @@ def command(model: Path) -> None:
                 term["name"],
                 examples[i],
                 thresholds[i],
-                "scored by its name" * (i in state["by_name"]),
+                "scored by its name" * (i in unproven),
             )
             for i, term in enumerate(state["labels"])
         ]

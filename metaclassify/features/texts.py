@@ -26,5 +26,6 @@ def text_vectors(words: Sequence[str], encoder: Backbone, caption: str = CAPTION
                 yield texts, vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
                 bar.update(len(texts))
 
-    captions = [caption.format(word) for word in words]
+    # JSON can carry half of a surrogate pair, which no tokenizer takes.
+    captions = [caption.format(word).encode(errors="replace").decode() for word in words]
     return cached_vectors(f"texts-{encoder.key}-{dtype}", captions, encoder.text_width, compute)[0]

@@ -1,22 +1,21 @@
 """Train a classifier on a source."""
 
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from metaclassify.classifier.describer import Source
-from metaclassify.classifier.settings import Settings, check_choice
+from metaclassify.classifier.named import NAME_THRESHOLD
 from metaclassify.classifier.trained import Classifier
-from metaclassify.errors import SettingsError
 from metaclassify.metrics import map_label
 from metaclassify.training.calibrate import calibrate
 from metaclassify.training.end_to_end import train_from_pixels
 from metaclassify.training.lesson import Lesson
 from metaclassify.training.materials import Materials
 from metaclassify.training.networks import Fitted, fit_network
+from metaclassify.training.options import sort_options
 from metaclassify.training.prepare import prepare
-from metaclassify.training.recipes import RECIPES
 from metaclassify.training.stacking import fit_fusion
 
 
@@ -37,30 +36,8 @@ def train(source: Source, **options: Any) -> Classifier:
     return _finished(lesson, fitted, materials)
 
 
-def sort_options(options: dict[str, Any]) -> tuple[Settings, Materials]:
-    """Check training's options, and part those that a model keeps from those that it does not."""
-    groups = [[field.name for field in fields(kind)] for kind in (Settings, Materials)]
-    for name in options:
-        check_choice("an option", name, [*groups[0], *groups[1]])
-    kept, others = (
-        {k: options[k] for k in group if options.get(k) is not None} for group in groups
-    )
-    if "m" in kept and isinstance(kept["m"], int):
-        kept.setdefault("M", 2 * kept["m"])
-    if "external" in others:
-        kept.setdefault("protocol", "external")
-    settings, materials = Settings(**kept), Materials(**others)
-    check_choice("recipe", settings.recipe, RECIPES)
-    if (settings.protocol == "external") != (materials.external is not None):
-        raise SettingsError("--protocol external and --external SOURCE go together")
-    if settings.architecture.pixels and others.keys() & {"features", "backbone"}:
-        raise SettingsError(f"{settings.arch} learns from pixels; give no backbone and no features")
-    if materials.vocabulary is None and (materials.only_with_term or materials.train_on_added):
-        raise SettingsError("--only-with-term and --train-on-added need --vocabulary FILE")
-    return settings, materials
-
-
 def _finished(lesson: Lesson, fitted: Fitted, materials: Materials) -> Classifier:
+    calibration = calibrate(fitted.logits, fitted.truth, per_label=lesson.settings.loss == "bce")
     backbone, seeds = lesson.describer.backbone, lesson.photoset.seeds
     history = {
         "recipe": asdict(fitted.recipe),
@@ -81,11 +58,10 @@ def _finished(lesson: Lesson, fitted: Fitted, materials: Materials) -> Classifie
         wiring=fitted.wiring,
         vocabulary=lesson.vocabulary,
         describer=lesson.describer,
-        calibration=calibrate(fitted.logits, fitted.truth, per_label=lesson.settings.loss == "bce"),
+        calibration=calibration.except_for(lesson.by_name, NAME_THRESHOLD),
         bank=lesson.bank,
         external=lesson.external,
         learned=np.unique(seeds[np.isin(lesson.splits, ("train", "val"))]),
-        by_name=lesson.by_name,
         history=history,
         problems=lesson.problems,
     )

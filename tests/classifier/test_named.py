@@ -24,6 +24,11 @@ def test_one_photo_gets_what_fits_and_keeps_what_it_carries(tmp_path):
     assert (prediction.labels, prediction.new) == (["blue", "green"], ["blue"])
 
 
+def test_a_tag_that_is_not_valid_text_does_no_harm(tmp_path):
+    photo = draw(tmp_path / "a.png", ["blue"], 0)
+    assert metaclassify.from_names(COLOURS).predict(photo, ["\ud800", "{0}"]).labels == ["blue"]
+
+
 def test_a_labels_score_does_not_depend_on_the_other_labels(tmp_path):
     photo = draw(tmp_path / "a.png", ["blue"], 0)
     alone, among = (metaclassify.from_names(x).predict(photo) for x in (["red"], COLOURS))

@@ -96,6 +96,7 @@ def test_an_archive_teaches_its_own_keywords(rows, tmp_path, caplog):
     assert carrying.hierarchy == {"Red": ("Colours",)}
     assert sorted(classifier.predict(plain, ["seine", "louvre"]).new) == ["France", "paris"]
     assert classifier.predict(green, []).labels == ["greenish"]
+    assert classifier.predict(green, [], precision=0.9).labels == []
 
 
 def test_with_no_tags_it_learns_from_pixels_and_says_so(rows, tmp_path, caplog):

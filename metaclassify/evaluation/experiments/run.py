@@ -14,14 +14,13 @@ from metaclassify.collection import Collection, ReadOptions
 from metaclassify.collection.memo import file_stamp
 from metaclassify.encoders.miniature import Miniature
 from metaclassify.errors import InputError, Problem, SettingsError
-from metaclassify.evaluation.evaluate import evaluate
 from metaclassify.evaluation.experiments import variations
 from metaclassify.evaluation.gong import BASELINES
 from metaclassify.features.classic import classic_features
 from metaclassify.features.precomputed import spread_out
 from metaclassify.neighbours.memo import remembering_neighbours
 from metaclassify.training.labels import truth_of
-from metaclassify.training.train import sort_options, train
+from metaclassify.training.options import sort_options
 
 PATHS = {
     "source",
@@ -90,6 +89,9 @@ class Run:
 
     def perform(self) -> dict[str, Any]:
         """The metrics, and each label's figures for the plots."""
+        from metaclassify.evaluation.evaluate import evaluate
+        from metaclassify.training.train import train
+
         options = dict(self.training)
         collection, matrix = _read(
             self.source, options.pop("features", None), ReadOptions(**self.reading)
