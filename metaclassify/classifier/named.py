@@ -66,8 +66,8 @@ class NameClassifier(Annotator):
             space,
             describer,
         )
-        constants = (_SLOPE, 0.0, NAME_THRESHOLD)
-        self.calibration = Calibration(*(np.full(len(vocabulary.terms), x) for x in constants))
+        ones = np.ones(len(vocabulary.terms))
+        self.calibration = Calibration(_SLOPE * ones, 0 * ones, NAME_THRESHOLD * ones)
         self._adjustments: WeakKeyDictionary[Pool, Adjustment] = WeakKeyDictionary()
 
     def pool_for(self, photos: PhotoSet, pool: str | None) -> Pool:
