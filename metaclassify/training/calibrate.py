@@ -81,7 +81,8 @@ def _precision_thresholds(probabilities: np.ndarray, truth: np.ndarray) -> np.nd
     assured = smoothed - np.sqrt(smoothed * (1 - smoothed) / chosen)
     best_from_here = np.maximum.accumulate(assured[::-1])
     places = np.searchsorted(best_from_here, PRECISIONS)
-    return np.asarray(np.append(ranked[::-1], _ABSTAIN)[places])
+    # Many sure hits leave room for hopeless guesses, which must not be made up to fill it.
+    return np.maximum(np.append(ranked[::-1], _ABSTAIN)[places], PRECISIONS / 2)
 
 
 def _by_rank(probabilities: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -45,7 +45,7 @@ def prepare(source: Source, settings: Settings, materials: Materials) -> Lesson:
     _check_enough(collection, truth[training])
     falls_back = settings.architecture.evidence or materials.vocabulary is not None
     by_name = too_rare(vocabulary, truth[training], falls_back)
-    recipe = recipe_for(settings, int(training.sum()))
+    recipe = recipe_for(settings, int(training.sum()), photoset.features.shape[1])
 
     known = np.flatnonzero(training | (splits == "unlabelled"))
     known = known[np.argsort(photoset.seeds[known], kind="stable")]

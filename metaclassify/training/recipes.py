@@ -27,7 +27,7 @@ class Recipe:
     """Rare tags make the best neighbours; the thesis searches only the τ commonest."""
 
 
-def default(settings: Settings, photos: int) -> Recipe:
+def default(settings: Settings, photos: int, width: int) -> Recipe:
     """Budgeted in steps: a few hundred photos get many passes, and a million get one."""
     batch_size = 128 if photos >= 2000 else 32
     steps = min(max(8 * photos // batch_size, 240), 8000)
@@ -41,10 +41,13 @@ def default(settings: Settings, photos: int) -> Recipe:
     if settings.architecture.pixels:
         steps = steps if settings.epochs else max(30 * photos // batch_size, 240)
         return replace(recipe, steps=steps, check_every=ceil(steps / 4))
+    if not settings.architecture.neighbours:
+        # With no hidden layer, the fewer the features the further each weight has to go.
+        return replace(recipe, learning_rate=recipe.learning_rate * max(512 / width, 1))
     return recipe
 
 
-def thesis(settings: Settings, photos: int) -> Recipe:
+def thesis(settings: Settings, photos: int, width: int) -> Recipe:
     """The literal settings, which were made for 110,000 photos and AlexNet's features."""
     epoch = ceil(photos / 64)
     least, most = (5, 15) if settings.architecture.tags else (3, 10)
@@ -62,9 +65,9 @@ def thesis(settings: Settings, photos: int) -> Recipe:
     )
 
 
-RECIPES: dict[str, Callable[[Settings, int], Recipe]] = {"default": default, "thesis": thesis}
+RECIPES: dict[str, Callable[[Settings, int, int], Recipe]] = {"default": default, "thesis": thesis}
 
 
-def recipe_for(settings: Settings, photos: int) -> Recipe:
+def recipe_for(settings: Settings, photos: int, width: int) -> Recipe:
     check_choice("recipe", settings.recipe, RECIPES)
-    return RECIPES[settings.recipe](settings, photos)
+    return RECIPES[settings.recipe](settings, photos, width)

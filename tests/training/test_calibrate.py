@@ -39,6 +39,13 @@ def test_a_precision_holds_on_new_photos_without_giving_up_recall(precision):
     assert precision - 0.02 < truth[chosen].mean() < precision + 0.04
 
 
+def test_sure_hits_do_not_buy_hopeless_guesses():
+    logits = np.linspace(-9, 9, 2000)[:, None]
+    calibration = calibrate(logits, logits > 0)
+    chosen = calibration.choose(calibration.probabilities(logits), Choice(precision=0.9))
+    assert logits[chosen].min() > -0.1
+
+
 def test_a_precision_out_of_reach_abstains():
     logits, truth = sample(0)[0], sample(1)[1]
     calibration = calibrate(logits, truth)
