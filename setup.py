@@ -4,10 +4,18 @@ import re
 from pathlib import Path
 
 from setuptools import find_packages, setup
+from setuptools.command.sdist import sdist
 
 
 def read(name: str) -> str:
     return (Path(__file__).parent / name).read_text(encoding="utf-8")
+
+
+class SdistWithRequirements(sdist):
+    """This script reads requirements.txt, so it has to travel with it."""
+
+    def make_release_tree(self, base_dir: str, files: list[str]) -> None:
+        super().make_release_tree(base_dir, [*files, "requirements.txt"])
 
 
 setup(
@@ -37,5 +45,6 @@ setup(
             "selenium",
         ],
     },
+    cmdclass={"sdist": SdistWithRequirements},
     entry_points={"console_scripts": ["metaclassify = metaclassify.cli.main:main"]},
 )

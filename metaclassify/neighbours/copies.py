@@ -8,9 +8,10 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from metaclassify.features.geometry import unit
+from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.parallel import slices
 
-COPY_SIMILARITY = 0.97
+COPY_SIMILARITY = 0.95
 EXACT_UP_TO = 20_000
 _SORTS = 6
 _MOST_IN_A_GROUP = 16
@@ -26,23 +27,37 @@ def copy_similarity(features: np.ndarray) -> float:
     return min(max(COPY_SIMILARITY, 1 - (1 - typical) / 10), 0.9999)
 
 
-def copy_groups(features: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+def are_alike(
+    cosines: np.ndarray, tags: np.ndarray, other_tags: np.ndarray, bar: float
+) -> np.ndarray:
+    """Which pairs are copies, given their tags' fingerprints.
+
+    A small, much compressed export can fall well short of the bar, but it keeps its tags; so
+    photos with the very same tags may be twice as far apart.
+    """
+    same_tags = (tags == other_tags) & (tags != 0)
+    return np.asarray((cosines >= bar) | (same_tags & (cosines >= 2 * bar - 1)))
+
+
+def copy_groups(photos: PhotoSet) -> np.ndarray:
     """A number for each photo, which it shares with its copies.
 
     Up to ``EXACT_UP_TO`` photos every pair is compared. Beyond, photos are sorted by the sides
     of random planes that they lie on, several times over, and compared with those nearby.
     """
-    count, similarity = len(features), copy_similarity(features)
+    features, tags, count = photos.features, photos.tags.fingerprints, len(photos)
+    bar = copy_similarity(features)
     pairs = [np.zeros((2, 0), int)]
     for first, second in _all_blocks(count) if count <= EXACT_UP_TO else _near_blocks(features):
-        alike = unit(features[first]) @ unit(features[second]).T >= similarity
+        cosines = unit(features[first]) @ unit(features[second]).T
+        alike = are_alike(cosines, tags[first, None], tags[second], bar)
         found = np.flatnonzero(alike.any(axis=0))
         pairs.append(np.stack([first[alike[:, found].argmax(axis=0)], second[found]]))
     edges = np.concatenate(pairs, axis=1)
     graph = sparse.coo_array((np.ones(edges.shape[1]), tuple(edges)), (count, count))
     groups = connected_components(graph, directed=False)[1]
     # A long chain of likenesses is a kind of photo, not one photo: only identity binds those.
-    identities = np.unique(seeds, return_inverse=True)[1]
+    identities = np.unique(photos.seeds, return_inverse=True)[1]
     return np.where(np.bincount(groups)[groups] <= _MOST_IN_A_GROUP, groups, count + identities)
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from metaclassify.features.geometry import unit
-from metaclassify.neighbours.copies import COPY_SIMILARITY
+from metaclassify.neighbours.copies import COPY_SIMILARITY, are_alike
 from metaclassify.neighbours.cosine import CosineIndex
 from metaclassify.neighbours.jaccard import JaccardIndex
 from metaclassify.neighbours.memo import recalled
@@ -49,7 +49,8 @@ class Pool:
         def depends_on() -> Iterator[object]:
             yield from (by, k, self.copy_similarity, () if self.within is None else self.within)
             for photos in (self.photos, queries):
-                yield from (photos.seeds, photos.features, *photos.matched_on.state().values())
+                yield from (photos.seeds, photos.features, photos.tags.fingerprints)
+                yield from photos.matched_on.state().values()
                 yield () if by == "id" else photos.vectors[by]
 
         return recalled(lambda: self._nearest(queries, by, k), depends_on)
@@ -73,7 +74,10 @@ class Pool:
             copies |= self.photos.seeds[matches] == queries.shunned[rows, None]
         for part in slices(len(rows), max(4096 // matches.shape[1], 1)):
             own = unit(queries.features[rows[part]])[:, :, None]
-            copies[part] |= (self.directions[matches[part]] @ own)[..., 0] >= self.copy_similarity
+            cosines = (self.directions[matches[part]] @ own)[..., 0]
+            tags = queries.tags.fingerprints[rows[part], None]
+            others = self.photos.tags.fingerprints[matches[part]]
+            copies[part] |= are_alike(cosines, tags, others, self.copy_similarity)
         return np.asarray(copies & (matches != EMPTY))
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -61,6 +62,12 @@ class TagSets:
     def spellings(self) -> list[str]:
         assert self.words is not None, "only photos that were read have their tags' text"
         return list(self.words)
+
+    @cached_property
+    def fingerprints(self) -> np.ndarray:
+        """64 bits for each photo, equal for equal sets of tags, and 0 for none."""
+        sums = np.cumsum(np.insert(self.hashes[self.matrix.indices], 0, 0))
+        return np.diff(sums[self.matrix.indptr])
 
     def columns(self, row: int) -> np.ndarray:
         return self.matrix.indices[self.matrix.indptr[row] : self.matrix.indptr[row + 1]]

@@ -6,7 +6,6 @@ import numpy as np
 
 from metaclassify.classifier.describer import Described
 from metaclassify.classifier.settings import Settings
-from metaclassify.features.cache import copy_rows
 from metaclassify.neighbours.copies import copy_groups
 from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.neighbours.protocols import luck_of
@@ -38,15 +37,14 @@ def assign_splits(described: Described, truth: np.ndarray, settings: Settings) -
     if "val" not in splits and not cross_validates:
         shares["val"] = HELD_OUT
     if shares and len(rows):
-        splits[rows] = share_out(places_of(photoset, truth, rows, settings.seed), shares)
+        candidates = photoset if len(rows) == len(photos) else photoset.take(rows)
+        splits[rows] = share_out(places_of(candidates, truth[rows], settings.seed), shares)
     return splits
 
 
-def places_of(photos: PhotoSet, truth: np.ndarray, rows: np.ndarray, seed: int) -> np.ndarray:
-    """`stratified` numbers for these rows, with copies kept together."""
-    features = photos.features if len(rows) == len(photos) else copy_rows(photos.features, rows)
-    groups = copy_groups(features, photos.seeds[rows])
-    return stratified(truth[rows], groups, luck_of(photos.seeds[rows], seed))
+def places_of(photos: PhotoSet, truth: np.ndarray, seed: int) -> np.ndarray:
+    """`stratified` numbers for these photos, with copies kept together."""
+    return stratified(truth, copy_groups(photos), luck_of(photos.seeds, seed))
 
 
 def stratified(truth: np.ndarray, groups: np.ndarray, luck: np.ndarray) -> np.ndarray:

@@ -100,7 +100,7 @@ def _scaling(opinions: np.ndarray) -> list[np.ndarray]:
 
 
 def _folds(photos: PhotoSet, truth: np.ndarray, seed: int) -> np.ndarray:
-    places = places_of(photos, truth, np.arange(len(photos)), seed)
+    places = places_of(photos, truth, seed)
     return np.unique(np.minimum(places * FOLDS, FOLDS - 1).astype(int), return_inverse=True)[1]
 
 

@@ -30,6 +30,13 @@ def test_equal_tags_give_varied_neighbours_whatever_the_order(by):
     assert shuffled.ids[again[0]].tolist() == photos.ids[rows[7]].tolist()
 
 
+def test_a_rough_export_is_known_by_its_equal_tags():
+    photos = photoset(
+        [["a", "b"], ["B", "a"], ["a"]], [[1, 0, 0], [0.92, 0.39, 0], [0.92, 0, 0.39]]
+    )
+    assert Pool(photos).nearest(photos, "id", 2).rows[0].tolist() == [2, -1]
+
+
 def test_links_take_the_place_of_tags():
     photos = replace(photoset([["a"], ["a"], ["b"]]), links=photoset([["x"], ["y"], ["x"]]).tags)
     assert Pool(photos).nearest(photos, "id", 1).rows[:, 0].tolist() == [2, -1, 0]
@@ -49,7 +56,7 @@ def test_copies_are_grouped(monkeypatch, exact_up_to):
     monkeypatch.setattr(copies, "EXACT_UP_TO", exact_up_to)
     photos = photoset([()] * 5000)
     photos.features[4900:] = photos.features[:100] + photos.features[4900:] / 20
-    groups = copies.copy_groups(photos.features, photos.seeds)
+    groups = copies.copy_groups(photos)
     assert (groups[:100] == groups[4900:]).all()
     assert len(set(groups)) == 4900
 
