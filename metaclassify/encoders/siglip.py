@@ -31,8 +31,10 @@ def image_tower(weights: Weights, pixels: Tensor) -> Tensor:
             details = ops.mean(stack.sequences(x), axis=1)
     x = stack.norm(x, Affine.read(weights, "vision_model.post_layernorm."))
 
-    # A learned probe attends to the patches; the product with zero gives it the batch's size.
-    probe = stack.first_token(x) * 0.0 + weights["vision_model.head.probe"][0]
+    # A learned probe attends to the patches. These zeros give it the batch's size; the converter
+    # would fold a plainer zero into a constant, for a batch of one.
+    zeros = ops.relu(-ops.abs(stack.first_token(x)))
+    probe = zeros + weights["vision_model.head.probe"][0]
     head = _pooling_block(weights)
     pooled = stack.feed_forward(stack.attend(probe, 1, x, head), head)
     return ops.concatenate([pooled, details], axis=1)

@@ -32,22 +32,27 @@ def few_networks_in_memory(monkeypatch):
         *((name, "float32", 0.001) for name in BACKBONES),
         ("clip-b32", "int8", 0.15),
         ("clip-b32", "bfloat16", 0.08),
+        ("siglip-b16", "int8", 0.15),
         ("resnet18", "int8", 0.15),
     ],
 )
 def test_images_agree_with_transformers(published, name, dtype, tolerance):
     backbone = published[name]
-    features, details = np.hsplit(backbone.encode_images(waves()[None], dtype), [backbone.width])
+    vectors = backbone.encode_images(np.stack([waves() // 2, waves()]), dtype)
+    features, details = np.hsplit(vectors[1:], [backbone.width])
     assert error(features, REFERENCE[name]["image"]) < tolerance
     assert details.shape[1] == backbone.detail_width
     if backbone.detail_width:
         assert error(details, REFERENCE[name]["details"]) < tolerance
 
 
-@pytest.mark.parametrize(("name", "dtype"), [("clip-b32", "int8"), ("siglip-b16", "float32")])
-def test_texts_agree_with_transformers(published, name, dtype):
+@pytest.mark.parametrize(
+    ("name", "dtype", "tolerance"),
+    [("clip-b32", "int8", 0.001), ("siglip-b16", "float32", 0.001), ("siglip-b16", "int8", 0.15)],
+)
+def test_texts_agree_with_transformers(published, name, dtype, tolerance):
     vectors = published[name].encode_texts(REFERENCE["texts"], dtype)
-    assert error(vectors, REFERENCE[name]["texts"]) < 0.001
+    assert error(vectors, REFERENCE[name]["texts"]) < tolerance
 
 
 def test_company_in_a_batch_changes_nothing(published):
