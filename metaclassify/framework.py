@@ -8,19 +8,28 @@ from pathlib import Path
 
 from metaclassify.progress import silenced
 
-__all__ = ["keras", "layers", "load_network", "network_from_bytes", "network_to_bytes", "ops"]
+__all__ = ["keras", "layers", "ops"]
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 with silenced():
     import keras
     from keras import layers, ops
 
-    keras.distribution.list_devices()  # Looking for a GPU is noisy too.
+    _DEVICES = keras.distribution.list_devices()  # Looking for a GPU is noisy too.
 
 for _name in ("absl", "tensorflow"):
     logging.getLogger(_name).setLevel(logging.ERROR)
 # An LSTM that gives only its last output has no mask to pass on, and Keras warns of that.
 warnings.filterwarnings("ignore", r"Layer '\w+' \(of type LSTM\) was passed an input with a mask")
+
+
+def sees_gpu() -> bool:
+    return any(device.startswith(("gpu", "cuda")) for device in _DEVICES)
+
+
+def is_tensorflow_on_cpu() -> bool:
+    """The one case in which Keras does not compile a whole step by itself."""
+    return bool(keras.backend.backend() == "tensorflow" and not sees_gpu())
 
 
 def network_to_bytes(network: keras.Model) -> bytes:

@@ -37,9 +37,9 @@ def chosen_dtype() -> str:
 def has_gpu() -> bool:
     if not shutil.which("nvidia-smi"):  # Spares a machine without one the import of Keras.
         return False
-    from metaclassify.framework import keras
+    from metaclassify.framework import sees_gpu
 
-    return bool(keras.distribution.list_devices("gpu"))
+    return sees_gpu()
 
 
 def batch_size(dtype: str) -> int:

@@ -30,11 +30,10 @@ class Inputs:
     def _scaled(self, name: str, scaling: Scaling | None, *leading: int) -> Tensor:
         assert scaling is not None, f"the spec does not describe {name}"
         x = self.raw(name, *leading, len(scaling.mean))
-        if not scaling.mean.any() and (scaling.variance == 1).all():
-            return x
-        return layers.Normalization(mean=scaling.mean.tolist(), variance=scaling.variance.tolist())(
-            x
-        )
+        mean, variance = (part.tolist() for part in scaling)
+        if any(mean) or len(set(variance)) > 1:
+            return layers.Normalization(mean=mean, variance=variance)(x)
+        return x if variance[0] == 1 else layers.Rescaling(variance[0] ** -0.5)(x)
 
     @cached_property
     def features(self) -> Tensor:

@@ -1,9 +1,14 @@
 """Logits averaged over candidate neighbourhoods, with each photo projected only once."""
 
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
 import numpy as np
 
-from metaclassify.framework import keras, layers
+from metaclassify.framework import is_tensorflow_on_cpu, keras, layers
+from metaclassify.models.blocks import Tensor
 from metaclassify.models.feed import ModelInputs
+from metaclassify.models.sparse import sparse_twin
 from metaclassify.neighbours.ranking import EMPTY
 from metaclassify.neighbours.sampling import draw_fixed
 from metaclassify.parallel import slices
@@ -11,56 +16,76 @@ from metaclassify.parallel import slices
 _PHOTOS_AT_ONCE = 256
 
 
+class _Cut(NamedTuple):
+    """A graph cut at its hidden layers: only what follows them has to run once a draw."""
+
+    own: keras.Model
+    neighbours: keras.Model
+    rest: keras.Model
+
+    @classmethod
+    def of(cls, model: keras.Model, sparse: Collection[str]) -> "_Cut":
+        hidden: list[Tensor] = []
+
+        def call(layer: keras.Layer, x: Tensor, **options: Any) -> Tensor:
+            y = layer(x, **options)
+            if isinstance(layer, layers.Dense) and layer.name != "logits":
+                hidden.append(y)
+            return y
+
+        # Keras cannot save a model whose graph was cut, so this cuts a twin on the same weights.
+        twin = keras.models.clone_model(model, None, lambda layer: layer, call)
+        inputs = dict(twin.input)
+        mask = inputs.pop("mask")
+        own, neighbours = ([x for x in hidden if x.ndim == rank] for rank in (2, 3))
+        fronts = (
+            keras.Model({name: x for name, x in inputs.items() if x.ndim == rank}, outputs)
+            for rank, outputs in ((2, own), (3, neighbours))
+        )
+        first, second = (sparse_twin(front, sparse) for front in fronts)
+        return cls(first, second, keras.Model([*own, *neighbours, mask], twin.outputs[0]))
+
+
 class Scorer:
-    """Cuts the Keras graph at its hidden layers: only what follows them runs once a draw."""
+    """Follows the model's weights as they change, and traces its graph only once."""
 
     def __init__(self, model: keras.Model) -> None:
         self._model = model
-        if "mask" not in model.input:
-            return
-        # Keras cannot save a model once its graph has been cut, so the cut is made in a copy.
-        self._copy = model = keras.Model.from_config(model.get_config())
-        inputs = dict(model.input)
-        mask = inputs.pop("mask")
-        hidden = [x.output for x in model.layers if _is_hidden(x)]
-        own, neighbours = ([x for x in hidden if x.ndim == rank] for rank in (2, 3))
-        self._own = keras.Model({k: x for k, x in inputs.items() if x.ndim == 2}, own)
-        self._neighbours = keras.Model({k: x for k, x in inputs.items() if x.ndim == 3}, neighbours)
-        self._rest = keras.Model([*own, *neighbours, mask], model.outputs[0])
+        self._cut: _Cut | None = None
 
     def __call__(self, inputs: ModelInputs) -> np.ndarray:
-        if inputs.pool:
-            for own, current in zip(self._copy.weights, self._model.weights, strict=True):
-                own.assign(current)
-        score = self._averaged if inputs.pool else self._direct
-        return np.concatenate(
-            [score(inputs, part) for part in slices(len(inputs), _PHOTOS_AT_ONCE)]
-        )
-
-    def _direct(self, inputs: ModelInputs, part: slice) -> np.ndarray:
-        return np.asarray(self._model.predict_on_batch(inputs.of_photos(part)))
-
-    def _averaged(self, inputs: ModelInputs, part: slice) -> np.ndarray:
-        draws, weights = draw_fixed(inputs.nearest[part], inputs.m, inputs.seeds[part])
-        photos, chosen = np.nonzero(weights)
-        neighbourhoods = draws[photos, chosen]
-        distinct, places = np.unique(neighbourhoods, return_inverse=True)
-        distinct = np.pad(distinct, (0, -len(distinct) % inputs.m), constant_values=EMPTY)
-
-        own = _run(self._own, inputs.of_photos(part))
-        projected = _run(self._neighbours, inputs.of_neighbours(distinct.reshape(-1, inputs.m)))
-        logits = self._rest.predict_on_batch(
-            [x[photos] for x in own]
-            + [x.reshape(len(distinct), -1)[places] for x in projected]
-            + [(neighbourhoods != EMPTY).astype(np.float32)]
-        )
-        firsts = np.flatnonzero(chosen == 0)
-        return np.asarray(np.add.reduceat(logits * weights[photos, chosen, None], firsts))
+        parts = slices(len(inputs), _PHOTOS_AT_ONCE)
+        if not inputs.pool:
+            return np.concatenate([_run(self._model, inputs.of_photos(part))[0] for part in parts])
+        inputs = inputs.leanest()
+        self._cut = self._cut or _Cut.of(self._model, inputs.left_sparse)
+        return np.concatenate([_averaged(self._cut, inputs, part) for part in parts])
 
 
-def _is_hidden(layer: keras.Layer) -> bool:
-    return isinstance(layer, layers.Dense) and layer.name != "logits"
+def _averaged(cut: _Cut, inputs: ModelInputs, part: slice) -> np.ndarray:
+    draws, weights = draw_fixed(inputs.nearest[part], inputs.m, inputs.seeds[part])
+    photos, chosen = np.nonzero(weights)
+    neighbourhoods = draws[photos, chosen]
+    distinct, places = np.unique(neighbourhoods, return_inverse=True)
+    distinct = np.pad(distinct, (0, -len(distinct) % inputs.m), constant_values=EMPTY)
+
+    own = _run(cut.own, inputs.of_photos(part))
+    projected = _run(cut.neighbours, inputs.of_neighbours(distinct.reshape(-1, inputs.m)))
+    (logits,) = _run(
+        cut.rest,
+        [x[photos] for x in own]
+        + [x.reshape(len(distinct), -1)[places] for x in projected]
+        + [(neighbourhoods != EMPTY).astype(np.float32)],
+    )
+    firsts = np.flatnonzero(chosen == 0)
+    return np.asarray(np.add.reduceat(logits * weights[photos, chosen, None], firsts))
 
 
-def _run(model: keras.Model, inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
-    return list(keras.tree.flatten(model.predict_on_batch(inputs)))
+def _run(model: keras.Model, inputs: Any) -> list[np.ndarray]:
+    if is_tensorflow_on_cpu():
+        return list(keras.tree.flatten(model.predict_on_batch(inputs)))
+    # XLA compiles anew for each size of batch, so it is given only powers of two.
+    count = len(keras.tree.flatten(inputs)[0])
+    rows = np.arange(1 << (count - 1).bit_length()) % count
+    outputs = model.predict_on_batch(keras.tree.map_structure(lambda x: x[rows], inputs))
+    return [x[:count] for x in keras.tree.flatten(outputs)]

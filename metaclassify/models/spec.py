@@ -17,6 +17,11 @@ class Scaling(NamedTuple):
         return cls(np.zeros(width, np.float32), np.ones(width, np.float32))
 
     @classmethod
+    def binary(cls, width: int) -> "Scaling":
+        """Not centred, to stay sparse; and short of unit variance, which overfits rare tags."""
+        return cls(np.zeros(width, np.float32), np.full(width, 1 / 16, np.float32))
+
+    @classmethod
     def of(cls, sample: np.ndarray) -> "Scaling":
         """One variance serves all columns, so that a rare tag or a dead unit is not blown up."""
         variance = float(sample.var(axis=0).mean()) or 1.0

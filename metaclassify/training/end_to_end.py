@@ -39,7 +39,7 @@ class CropFeed(keras.utils.Sequence):
         rows = self.batches[index]
         corners = np.random.default_rng([self.seed, index]).choice(alexnet.CROPS, len(rows))
         crops = [_crop(self.pixels[row], corner) for row, corner in zip(rows, corners, strict=True)]
-        return np.array(crops, np.float32), self.truth[rows].astype(np.float32)
+        return np.array(crops), self.truth[rows].astype(np.float32)
 
 
 def train_from_pixels(lesson: Lesson) -> tuple[Lesson, Fitted]:
@@ -60,7 +60,7 @@ def train_from_pixels(lesson: Lesson) -> tuple[Lesson, Fitted]:
 
     def validate() -> float:
         centres = (_crop(held_out[part], alexnet.CROPS[-1]) for part in slices(len(val), 128))
-        logits = [whole.predict_on_batch(crops.astype(np.float32)) for crops in centres]
+        logits = [whole.predict_on_batch(crops) for crops in centres]
         return map_label(lesson.truth[val], np.concatenate(logits))
 
     batches = shuffled_passes(len(train), recipe.batch_size, recipe.steps, settings.seed)

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from metaclassify.errors import InputError
-from metaclassify.framework import keras
+from metaclassify.framework import is_tensorflow_on_cpu, keras
 from metaclassify.models.registry import find_loss
 from metaclassify.progress import progress
 from metaclassify.training.recipes import Recipe
 
 _GRADIENT_NORM = 5.0  # Linear LSTMs diverge without it.
+_WORTH_COMPILING = 50_000_000  # Weights times steps.
 
 
 def start_afresh(seed: int) -> None:
@@ -29,8 +30,10 @@ def fit(
 ) -> int:
     """Train ``model`` in place, and return the step whose weights it keeps."""
     # A twin with the same layers is compiled, so that the model itself is saved with no loss.
-    twin = keras.Model(model.input, model.outputs[0])
-    twin.compile(_optimiser(recipe), find_loss(loss))
+    twin, optimiser = keras.Model(model.input, model.outputs[0]), _optimiser(recipe)
+    if is_tensorflow_on_cpu() and twin.count_params() * recipe.steps > _WORTH_COMPILING:
+        _fuse_updates(optimiser, twin.trainable_variables)
+    twin.compile(optimiser, find_loss(loss))
     with progress(title="Training", unit="steps", total=len(feed)) as bar:
         watcher = _Watcher(recipe, validate, bar)
         twin.fit(feed, shuffle=False, verbose=0, callbacks=[watcher])
@@ -58,6 +61,16 @@ def _optimiser(recipe: Recipe) -> keras.Optimizer:
     return optimiser
 
 
+def _fuse_updates(optimiser: keras.Optimizer, variables: list[keras.Variable]) -> None:
+    """Make one pass over the weights in place of a dozen. XLA is slower at the rest of a step."""
+    import tensorflow as tf
+
+    optimiser.build(variables)
+    apply = optimiser.apply
+    fused = tf.function(lambda gradients: apply(gradients, variables), jit_compile=True)
+    optimiser.apply = lambda gradients, _: fused(gradients)
+
+
 class _Watcher(keras.callbacks.Callback):
     def __init__(self, recipe: Recipe, validate: Callable[[], float] | None, bar: Any) -> None:
         super().__init__()
@@ -71,10 +84,10 @@ class _Watcher(keras.callbacks.Callback):
         self.bar.update()
         if self.validate is None or (self.step % recipe.check_every and self.step < recipe.steps):
             return
+        weights = self.model.get_weights()  # Under JAX, this is what brings the layers up to date.
         score = self.validate()
         self.bar.set_postfix(map_label=f"{score:.1f}", refresh=False)
         if score >= self.best_score:
-            self.best_score, self.best_step = score, self.step
-            self.best_weights = self.model.get_weights()
+            self.best_score, self.best_step, self.best_weights = score, self.step, weights
         stale = self.step - self.best_step >= recipe.patience * recipe.check_every
         self.model.stop_training = stale and self.step >= recipe.least_steps

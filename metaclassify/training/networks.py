@@ -9,6 +9,7 @@ from metaclassify.framework import keras
 from metaclassify.metrics import map_label
 from metaclassify.models.feed import ModelInputs, TrainingFeed
 from metaclassify.models.scoring import Scorer
+from metaclassify.models.sparse import sparse_twin
 from metaclassify.models.spec import ModelSpec, Scaling
 from metaclassify.neighbours.photoset import DETAILS
 from metaclassify.training.fit import fit, start_afresh
@@ -43,8 +44,9 @@ def fit_network(lesson: Lesson) -> Fitted:
         logits = score(held_out)
         return map_label(held_truth, logits) if np.isfinite(logits).all() else -1.0
 
-    feed = TrainingFeed(inputs, truth, recipe.batch_size, recipe.steps, settings.seed)
-    step = fit(model, feed, settings.loss, recipe, validate if held_truth.any() else None)
+    feed = TrainingFeed(inputs.leanest(), truth, recipe.batch_size, recipe.steps, settings.seed)
+    twin = sparse_twin(model, feed.inputs.left_sparse)
+    step = fit(twin, feed, settings.loss, recipe, validate if held_truth.any() else None)
     return Fitted(model, wiring, recipe, step, score(held_out), held_truth)
 
 
@@ -56,10 +58,10 @@ def split_inputs(lesson: Lesson, wiring: Wiring, split: str) -> tuple[ModelInput
 def spec_for(lesson: Lesson, inputs: ModelInputs) -> ModelSpec:
     recipe = lesson.recipe
     sample = inputs.of_photos(slice(_SCALING_SAMPLE))
-    scalings = {
-        name: Scaling.of(x) if recipe.standardise else Scaling.none(x.shape[1])
-        for name, x in sample.items()
-    }
+    scalings = {name: Scaling.none(x.shape[1]) for name, x in sample.items()}
+    if recipe.standardise:
+        for name, x in sample.items():
+            scalings[name] = Scaling.binary(x.shape[1]) if name in inputs.sparse else Scaling.of(x)
     return ModelSpec(
         labels=lesson.truth.shape[1],
         features=scalings["features"],

@@ -49,6 +49,8 @@ class Run:
     train_size: float = 0.6
     val_size: float = 0.2
     photos: int | None = None
+    set_aside: int = 0
+    """Photos that are taken out first; the ``external`` protocol finds neighbours among them."""
     only_complete: bool = False
     overlap: float = 1.0
     pool: str | None = None
@@ -96,10 +98,13 @@ class Run:
         collection, matrix = _read(
             self.source, options.pop("features", None), ReadOptions(**self.reading)
         )
+        collection, aside = variations.parted(collection, self.set_aside)
         collection = self._varied(collection)
         if options.get("backbone") == "classic":
             matrix = self._classic(collection)
             del options["backbone"]
+        if self._searches_aside:
+            options |= {"external": aside, "external_features": matrix}
         if options.get("arch") in BASELINES:
             labels, truth, scores, problems = self._baseline(collection, matrix)
         else:
@@ -124,14 +129,20 @@ class Run:
         }
 
     def _sorted(self) -> tuple[Any, Any]:
-        is_baseline = self.training.get("arch") in BASELINES
-        return sort_options(self.training | ({"arch": "visual"} if is_baseline else {}))
+        options = self.training | ({"external": self.source} if self._searches_aside else {})
+        return sort_options(
+            options | ({"arch": "visual"} if options.get("arch") in BASELINES else {})
+        )
+
+    @property
+    def _searches_aside(self) -> bool:
+        return bool(self.set_aside) and self.training.get("protocol") == "external"
 
     def _varied(self, collection: Collection) -> Collection:
         if self.only_complete:
             collection = variations.only_complete(collection)
         if self.photos:
-            collection = variations.thinned(collection, self.photos)
+            collection = variations.parted(collection, self.photos)[1]
         if self.split is not None:
             collection = variations.resplit(collection, self.split, self.train_size, self.val_size)
         if not any(photo.split == "test" for photo in collection.photos):

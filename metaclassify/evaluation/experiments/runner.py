@@ -32,14 +32,18 @@ def run_experiment(
     def result(run: Run) -> Any:
         return json.loads(path(run).read_bytes())
 
+    runs = {path(run): run for table in tables for row in table.rows for run in row.runs}
+    missing = {file: run for file, run in runs.items() if not file.exists()}
+    log.info("%d of %d runs to do.", len(missing), len(runs))
+    # One stream for all tables, so that no worker waits for the last run of a table.
+    outcomes = distribute(Run.perform, missing.values(), threads=1)
+    numbered = enumerate(zip(missing, outcomes, strict=True), start=1)
     for table in tables:
-        runs = {path(run): run for row in table.rows for run in row.runs}
-        missing = {file: run for file, run in runs.items() if not file.exists()}
-        log.info("%s: %d of %d runs to do.", table.name, len(missing), len(runs))
-        outcomes = distribute(Run.perform, missing.values(), threads=1)
-        for number, (file, outcome) in enumerate(zip(missing, outcomes, strict=True), start=1):
-            write_atomically(file, json.dumps(outcome))
-            log.info("%s: run %d of %d is done.", table.name, number, len(missing))
+        for file in (path(run) for row in table.rows for run in row.runs):
+            while not file.exists():
+                number, (done, outcome) = next(numbered)
+                write_atomically(done, json.dumps(outcome))
+                log.info("Run %d of %d is done, for %s.", number, len(missing), table.name)
         summary = Summary(table, [[result(run) for run in row.runs] for row in table.rows])
         summary.write(Path(folder))
         yield summary

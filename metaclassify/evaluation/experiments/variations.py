@@ -1,6 +1,7 @@
 """Changes that an experiment makes to a collection before it trains on it."""
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -49,7 +50,9 @@ def only_complete(collection: Collection) -> Collection:
     return collection.with_photos(p for p in collection.photos if p.tags and p.labels)
 
 
-def thinned(collection: Collection, photos: int) -> Collection:
-    """So many photos, the same in every run."""
-    rows = np.random.default_rng(0).permutation(len(collection))[:photos]
-    return collection.with_photos(collection.photos[row] for row in np.sort(rows))
+def parted(collection: Collection, photos: int) -> tuple[Collection, Collection]:
+    """The other photos, and so many that are the same in every run."""
+    chosen = np.zeros(len(collection), bool)
+    chosen[np.random.default_rng(0).permutation(len(collection))[:photos]] = True
+    others, some = (compress(collection.photos, side) for side in (~chosen, chosen))
+    return collection.with_photos(others), collection.with_photos(some)
