@@ -8,8 +8,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from filelock import FileLock
-
 from metaclassify.annotation.results import Result, read_results
 from metaclassify.collection import Photo, ReadOptions, read_collection
 from metaclassify.collection.identity import identify
@@ -21,6 +19,7 @@ from metaclassify.keywords.record import Keyword
 from metaclassify.keywords.spelling import fold
 from metaclassify.progress import log, progress
 from metaclassify.storage import StrPath, cache_folder
+from metaclassify.storage.folders import locked
 
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -156,7 +155,7 @@ def _edit(
     total = sum(map(len, folders.values()))
     # Two runs at once would each save a ledger without the other's entries.
     with (
-        FileLock(cache_folder() / "apply.lock"),
+        locked(cache_folder() / "apply"),
         progress(title=title, unit="photos", total=total) as bar,
     ):
         for folder, group in folders.items():

@@ -6,7 +6,6 @@ So after a kill at any point, no record claims a keyword that we did not write.
 
 import stat
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +17,7 @@ from metaclassify.keywords.siblings import Siblings, is_raw
 from metaclassify.keywords.stores import Store, Stores
 from metaclassify.keywords.xmp import Packet
 from metaclassify.storage import write_atomically
+from metaclassify.storage.atomic import remove_abandoned
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class FolderEditor:
         stores = Stores(photo, self._siblings)
         _require_readable(stores)
         entry, inside = self._ledger[photo.name], stores.embedded_xmp
-        if entry.embedded:
+        if entry.embedded:  # Opening the photo may have shown more trouble.
             _require_readable(stores)
         if inside.packet and (ours := inside.record.keywords or entry.embedded):
             removed = remove_keywords(inside.packet, ours)
@@ -107,10 +107,7 @@ class FolderEditor:
         if self._dry_run or self._ledger.problems:
             return
         self._ledger.save()
-        for draft in self._siblings.folder.glob(".metaclassify-*.part.*"):
-            if draft.suffix.lower() in {".xmp", ".json", *EMBEDDABLE_SUFFIXES}:
-                with suppress(OSError):
-                    draft.unlink()
+        remove_abandoned(self._siblings.folder)
 
     def _add_inside(self, stores: Stores, keywords: list[Keyword]) -> Iterator[Change]:
         photo, store, shown = stores.photo, stores.embedded_xmp, stores.embedded_winner

@@ -1,0 +1,74 @@
+"""The package's own folders: its data, and the cache that several processes may share."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock
+
+from metaclassify.errors import OutputError
+
+
+def shipped_file(name: str) -> Path:
+    """A file of ``data/``, which is inside an installed package and beside a checkout's."""
+    package = Path(__file__).parents[1]
+    return (package if (package / "data").is_dir() else package.parent) / "data" / name
+
+
+def cache_folder(*parts: str) -> Path:
+    """A folder inside the cache, made if it is missing."""
+    root = os.environ.get("METACLASSIFY_CACHE") or platformdirs.user_cache_dir("metaclassify")
+    folder = Path(os.path.expanduser(root), *parts)  # Windows shells leave ~ as it is.
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise _unusable(folder, error) from error
+    return folder
+
+
+@contextmanager
+def cache_database(name: str, schema: str) -> Iterator[sqlite3.Connection]:
+    """A SQLite file in the cache, which survives a kill and serves several processes at once.
+
+    Its journal is the rollback kind, because a write-ahead log fails on shared file systems.
+    """
+    path = cache_folder() / f"{name}.sqlite"
+    try:
+        with closing(sqlite3.connect(path, timeout=600)) as database:
+            database.execute(schema)
+            yield database
+    except sqlite3.Error as error:
+        raise OutputError(
+            f"{path}: the cache cannot be used ({error}); free some space, or delete this file"
+        ) from error
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Wait until no other process holds the lock named after this path in the cache."""
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(f"{path}.lock"))
+        except OSError as error:
+            raise _unusable(path.parent, error) from error
+        yield
+
+
+@contextmanager
+def sole_maker(path: Path) -> Iterator[bool]:
+    """Let one process at a time make a cached file; yields whether it still has to be made."""
+    if path.exists():
+        yield False
+        return
+    with locked(path):
+        yield not path.exists()
+
+
+def _unusable(folder: Path, error: OSError) -> OutputError:
+    return OutputError(
+        f"{folder}: cannot make the cache ({error.strerror}); "
+        "set METACLASSIFY_CACHE to a folder that you can write to"
+    )
