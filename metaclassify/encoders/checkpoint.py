@@ -4,11 +4,12 @@ import hashlib
 import logging
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 
 from metaclassify.errors import InputError, MissingDependencyError
 from metaclassify.progress import log
@@ -24,12 +25,15 @@ class Checkpoint:
 
     def weights(self) -> Mapping[str, np.ndarray]:
         path = self.locate(self.file)
-        # Other weights under the same name would mix with cached features and saved models.
-        if path.is_relative_to(os.environ.get("METACLASSIFY_WEIGHTS") or os.devnull):
-            with path.open("rb") as file:
-                if hashlib.file_digest(file, "sha256").hexdigest() != self.sha256:
-                    raise InputError(f"{path}: not the published file; {self._advice(self.file)}")
-        return _Tensors(path)
+        try:
+            # Other weights under the same name would mix with cached features and saved models.
+            if os.environ.get("METACLASSIFY_WEIGHTS") and _sha256(path) != self.sha256:
+                raise InputError(f"{path}: not the published file; {self._advice(self.file)}")
+            return _Tensors(path)
+        except (OSError, SafetensorError) as error:
+            raise InputError(
+                f"{path}: cannot be read ({error}); {self._advice(self.file)}"
+            ) from error
 
     def locate(self, file: str) -> Path:
         """One of the repository's files, downloaded if need be."""
@@ -47,9 +51,13 @@ class Checkpoint:
         if isinstance(cached, str):
             return Path(cached)
         log.info("Downloading %s from %s; this happens once.", file, self.repository)
-        logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+        # The files are public, and finding a saved login can take connections of its own.
+        token = os.environ.get("HF_TOKEN") or False
         try:
-            return Path(hf_hub_download(self.repository, file, revision=self.revision))
+            with _discreet_hub():
+                return Path(
+                    hf_hub_download(self.repository, file, revision=self.revision, token=token)
+                )
         except Exception as error:  # The hub's client passes on whatever its transport raises.
             raise MissingDependencyError(
                 f"{file} could not be downloaded ({type(error).__name__}); {self._advice(file)}"
@@ -60,6 +68,28 @@ class Checkpoint:
             f"fetch https://huggingface.co/{self.repository}/resolve/{self.revision}/{file}, "
             f"put it in DIR/{self.repository}/ and pass --weights DIR"
         )
+
+
+@contextmanager
+def _discreet_hub() -> Iterator[None]:
+    """Without telemetry, which makes requests of its own, and without a warning at each retry."""
+    from huggingface_hub import constants
+
+    # The client read this variable when it was imported; its Xet downloader has yet to.
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    constants.HF_HUB_DISABLE_TELEMETRY = True
+    logger = logging.getLogger("huggingface_hub")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class _Tensors(Mapping[str, np.ndarray]):
