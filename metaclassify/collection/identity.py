@@ -7,18 +7,18 @@ from typing import BinaryIO
 import xxhash
 from PIL import Image, TiffImagePlugin
 
-from metaclassify.collection import containers
+from metaclassify.collection import image_data
 from metaclassify.collection.images import UnreadablePhotoError, opened, orientation
 from metaclassify.collection.memo import file_stamp, files_with, remembered
 from metaclassify.errors import Problem
 
 _IMAGE_DATA = {
-    "JPEG": containers.jpeg_data,
-    "MPO": containers.jpeg_data,
-    "PNG": containers.png_data,
-    "WEBP": containers.webp_data,
-    "HEIF": containers.heif_data,
-    "AVIF": containers.heif_data,
+    "JPEG": image_data.jpeg_data,
+    "MPO": image_data.jpeg_data,
+    "PNG": image_data.png_data,
+    "WEBP": image_data.webp_data,
+    "HEIF": image_data.heif_data,
+    "AVIF": image_data.heif_data,
 }
 
 
@@ -59,13 +59,13 @@ def _hash(parts: Iterable[bytes | memoryview]) -> xxhash.xxh3_128:
 
 def _coded_data(image: Image.Image, file: BinaryIO) -> Iterable[bytes | memoryview]:
     if isinstance(image, TiffImagePlugin.TiffImageFile):
-        return containers.tiff_data(file, image.tag_v2)
+        return image_data.tiff_data(file, image.tag_v2)
     if image.format not in _IMAGE_DATA:
         return _pixels(image)
     file.seek(0)
     content = file.read()
     if image.format == "PNG":  # Pillow sees EXIF behind the pixels only when it decodes them.
-        chunks = containers.png_chunks(content)
+        chunks = image_data.png_chunks(content)
         image.info.update(("exif", bytes(body)) for kind, body in chunks if kind == b"eXIf")
     return _IMAGE_DATA[image.format](content)
 

@@ -1,216 +1,60 @@
-"""Find the metadata blocks of a photo by stepping over its image data, whatever their size."""
+"""Step through the parts of a JPEG, PNG or WebP file without reading their bodies.
 
-import hashlib
-import io
+Photo identities rest on these walks. Each raises ``struct.error`` where a header is cut off, and
+yields with the file at the start of the body, of which the caller may read any amount.
+"""
+
 import re
 import struct
-import zlib
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
-from typing import BinaryIO
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple
 
-from metaclassify.errors import InputError
-from metaclassify.keywords.iptc import DIGEST_RESOURCE, IPTC_RESOURCE, photoshop_resources
-from metaclassify.keywords.limits import MAX_XMP_BYTES, check_metadata_size
-from metaclassify.keywords.xmp import Packet
+START_OF_SCAN = b"\xda"
 
-JPEG_XMP = b"http://ns.adobe.com/xap/1.0/\0"
-JPEG_MORE_XMP = b"http://ns.adobe.com/xmp/extension/\0"
-JPEG_PHOTOSHOP = b"Photoshop 3.0\0"
-EXIF = b"Exif\0\0"
-KEYWORD_FIELD = re.compile(rb":(subject|hierarchicalSubject|TagsList|Added)\b")
-TIFF_XMP, TIFF_IPTC, TIFF_PHOTOSHOP, TIFF_XP_KEYWORDS = 700, 33723, 34377, 0x9C9E
-TIFF_TYPE_BYTES = {1: 1, 2: 1, 3: 2, 4: 4, 6: 1, 7: 1}
+_JPEG_MARKER = re.compile(rb"\xff[^\x00\xff]")
+_SEARCH_BYTES = 4096
 
 
-@dataclass
-class Blocks:
-    """A photo's metadata, as it lies in the file."""
+class Part(NamedTuple):
+    """A JPEG marker or a chunk's name, and where its body lies."""
 
-    xmp: bytes = b""
-    extended_xmp: bytes = b""
-    """A second packet, with the properties that did not fit into a JPEG's first 64 KB of XMP."""
-    iptc: bytes = b""
-    iptc_digest: bytes = b""
-    xp_keywords: bytes = b""
-
-    @property
-    def iptc_is_newer(self) -> bool:
-        """Whether a program that knows no XMP changed the IPTC (Metadata Working Group rule)."""
-        if not self.iptc_digest.strip(b"\0"):
-            return False
-        # TIFF pads the block to whole words, and writers differ on whether that counts.
-        bare = self.iptc.rstrip(b"\0")
-        forms = {self.iptc, *(bare + b"\0" * padding for padding in range(4))}
-        digests = (hashlib.md5(form, usedforsecurity=False).digest() for form in forms)
-        return self.iptc_digest not in digests
-
-    def packet(self) -> Packet | None:
-        if not self.xmp.strip(b"\0 \r\n"):
-            return None
-        packet = Packet(self.xmp)
-        if self.extended_xmp:
-            packet.extend(Packet(self.extended_xmp))
-        return packet
-
-    def add_photoshop(self, block: bytes) -> None:
-        resources = photoshop_resources(block)
-        self.iptc = self.iptc or resources.get(IPTC_RESOURCE, b"")
-        self.iptc_digest = resources.get(DIGEST_RESOURCE, b"")
-
-    def add_exif(self, block: bytes) -> None:
-        tags = _tiff_tags(io.BytesIO(block.removeprefix(EXIF)))
-        self.xp_keywords = tags.get(TIFF_XP_KEYWORDS, self.xp_keywords)
+    kind: bytes
+    start: int
+    size: int
 
 
-def read_blocks(path: Path) -> Blocks:
-    """What the photo holds. A foreign or cut-off file gives less; the decoder names it."""
-    blocks = Blocks()
-    with path.open("rb") as file:
-        if walk := _walker(file.read(16)):
-            file.seek(0)
-            walk(file, blocks)
-    return blocks
+def jpeg_segments(file: BinaryIO) -> Iterator[Part]:
+    """Up to and including the header of the first scan. Padding is passed over, as decoders do."""
+    at, kind = 2, b""
+    while kind != START_OF_SCAN:
+        marker, length = _header(file, at, ">2sH")
+        if _JPEG_MARKER.match(marker):
+            kind = marker[1:]
+            yield Part(kind, at + 4, length - 2)
+            at += 2 + length
+        else:
+            file.seek(at)
+            padding = file.read(_SEARCH_BYTES)
+            found = _JPEG_MARKER.search(padding)
+            at += found.start() if found else len(padding) - 1
 
 
-def _walker(start: bytes) -> Callable[[BinaryIO, Blocks], None] | None:
-    if start.startswith(b"\xff\xd8"):
-        return _jpeg
-    if start.startswith(b"\x89PNG"):
-        return _png
-    if start.startswith((b"II", b"MM")):
-        return _tiff
-    if start[8:12] == b"WEBP":
-        return _webp
-    if start[4:8] == b"ftyp" and start[8:12] != b"crx ":
-        return _heif
-    return None
+def png_chunks(file: BinaryIO) -> Iterator[Part]:
+    at, kind = 8, b""
+    while kind != b"IEND":
+        size, kind = _header(file, at, ">I4s")
+        yield Part(kind, at + 8, size)
+        at += 12 + size
 
 
-def _read(file: BinaryIO, size: int) -> bytes:
-    check_metadata_size(size)
-    return file.read(size)
+def webp_chunks(file: BinaryIO) -> Iterator[Part]:
+    at, end = 12, file.seek(0, 2)
+    while at < end:
+        kind, size = _header(file, at, "<4sI")
+        yield Part(kind, at + 8, size)
+        at += 8 + size + size % 2
 
 
-def _jpeg(file: BinaryIO, blocks: Blocks) -> None:
-    photoshop, extended = bytearray(), bytearray()  # Both continue from segment to segment.
-    file.seek(2)
-    while len(head := file.read(4)) == 4 and head[0] == 0xFF and head[1] not in b"\xda\xd9":
-        size = max(0, int.from_bytes(head[2:]) - 2)
-        if head[1] == 0xFF:  # A fill byte.
-            file.seek(-3, 1)
-        elif head[1] not in b"\xe1\xed":
-            file.seek(size, 1)
-        elif (segment := file.read(size)).startswith(JPEG_XMP):
-            blocks.xmp = blocks.xmp or segment.removeprefix(JPEG_XMP)
-        elif segment.startswith(EXIF):
-            blocks.add_exif(segment)
-        elif segment.startswith(JPEG_PHOTOSHOP):
-            photoshop += segment.removeprefix(JPEG_PHOTOSHOP)
-            check_metadata_size(len(photoshop))
-        elif segment.startswith(JPEG_MORE_XMP) and len(extended) <= MAX_XMP_BYTES:
-            extended += segment[len(JPEG_MORE_XMP) + 40 :]  # Past a digest, a size and an offset.
-    if KEYWORD_FIELD.search(extended):  # Most hold only a phone's depth map.
-        blocks.extended_xmp = bytes(extended)
-    blocks.add_photoshop(bytes(photoshop))
-
-
-def _png(file: BinaryIO, blocks: Blocks) -> None:
-    file.seek(8)
-    while len(head := file.read(8)) == 8 and head[4:].isalpha() and head[4:] != b"IEND":
-        size, kind = struct.unpack(">I4s", head)
-        end = file.tell() + size + 4
-        if kind == b"eXIf":
-            blocks.add_exif(_read(file, size))
-        elif kind in (b"iTXt", b"zTXt", b"tEXt"):
-            try:
-                _png_text(kind, _read(file, size), blocks)
-            except (ValueError, zlib.error) as error:
-                raise InputError("a text chunk of this PNG is damaged; save it again") from error
-        file.seek(end)
-
-
-def _png_text(kind: bytes, chunk: bytes, blocks: Blocks) -> None:
-    name, _, body = chunk.partition(b"\0")
-    if name == b"XML:com.adobe.xmp":
-        blocks.xmp = _png_inflate(kind, body)
-    elif name.startswith(b"Raw profile type "):  # ImageMagick's form: a name, a size, then hex.
-        digits = _png_inflate(kind, body).lstrip().split(b"\n", 2)[-1]
-        profile, block = name.split()[-1].lower(), bytes.fromhex(digits.decode())
-        if profile == b"iptc" and block.startswith(b"\x1c"):
-            blocks.iptc = block
-        elif profile in (b"iptc", b"8bim"):
-            blocks.add_photoshop(block.removeprefix(JPEG_PHOTOSHOP))
-        elif profile == b"xmp":
-            blocks.xmp = blocks.xmp or block
-        elif profile in (b"exif", b"app1"):
-            blocks.add_exif(block)
-
-
-def _png_inflate(kind: bytes, body: bytes) -> bytes:
-    if kind == b"iTXt":
-        _language, _translation, text = body[2:].split(b"\0", 2)
-        compressed = body[0] == 1
-    else:
-        compressed = kind == b"zTXt"
-        text = body[1:] if compressed else body
-    if compressed:
-        text = zlib.decompressobj().decompress(text, MAX_XMP_BYTES + 1)
-        check_metadata_size(len(text))
-    return text
-
-
-def _webp(file: BinaryIO, blocks: Blocks) -> None:
-    file.seek(12)
-    while len(head := file.read(8)) == 8 and head[:3].isalnum():
-        kind, size = struct.unpack("<4sI", head)
-        end = file.tell() + size + size % 2
-        if kind == b"XMP ":
-            blocks.xmp = _read(file, size)
-        elif kind == b"EXIF":
-            blocks.add_exif(_read(file, size))
-        file.seek(end)
-
-
-def _tiff(file: BinaryIO, blocks: Blocks) -> None:
-    tags = _tiff_tags(file)
-    blocks.xmp = tags.get(TIFF_XMP, b"")
-    blocks.iptc = tags.get(TIFF_IPTC, b"")
-    blocks.xp_keywords = tags.get(TIFF_XP_KEYWORDS, b"")
-    blocks.add_photoshop(tags.get(TIFF_PHOTOSHOP, b""))
-
-
-def _tiff_tags(file: BinaryIO) -> dict[int, bytes]:
-    """The metadata tags of the first directory of a TIFF, a BigTIFF, EXIF or most RAW files."""
-    head = file.read(16)
-    order = "<" if head.startswith(b"II") else ">"
-    big = head[2:4] in (b"+\0", b"\0+")
-    offset = struct.Struct(order + ("Q" if big else "I"))
-    count = struct.Struct(order + ("Q" if big else "H"))
-    entry = struct.Struct(order + ("HHQ8s" if big else "HHI4s"))
-    tags = {}
-    try:
-        file.seek(*offset.unpack_from(head, offset.size))
-        (entries,) = count.unpack(file.read(count.size))
-        for tag, kind, length, value in entry.iter_unpack(file.read(entries % 2**16 * entry.size)):
-            if tag in (TIFF_XMP, TIFF_IPTC, TIFF_PHOTOSHOP, TIFF_XP_KEYWORDS):
-                size = length * TIFF_TYPE_BYTES.get(kind, 0)
-                if size > len(value):
-                    file.seek(*offset.unpack(value))
-                    value = _read(file, size)
-                tags[tag] = value[:size]
-    except (struct.error, ValueError, OverflowError):
-        pass  # The directory is cut off, or points outside the file.
-    return tags
-
-
-def _heif(file: BinaryIO, blocks: Blocks) -> None:
-    import pillow_heif
-
-    try:
-        info = pillow_heif.open_heif(file).info
-    except (ValueError, EOFError, SyntaxError, RuntimeError):
-        return
-    blocks.xmp = info.get("xmp") or b""
-    blocks.add_exif(info.get("exif") or b"")
+def _header(file: BinaryIO, at: int, layout: str) -> tuple:
+    file.seek(at)
+    return struct.unpack(layout, file.read(struct.calcsize(layout)))

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from metaclassify.errors import MissingDependencyError, OutputError
-from metaclassify.keywords.containers import read_blocks
+from metaclassify.keywords.blocks import read_blocks
 from metaclassify.keywords.fields import FIELD_NAMES, SUBJECT
 from metaclassify.keywords.record import Record
 from metaclassify.keywords.xmp import NAMESPACES, RECORD, Packet

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from metaclassify.errors import Problem
-from metaclassify.keywords.containers import Blocks, read_blocks
+from metaclassify.keywords.blocks import Blocks, read_blocks
 from metaclassify.keywords.fields import Fields
 from metaclassify.keywords.iptc import iptc_keywords
 from metaclassify.keywords.limits import check_tag_count, noting

@@ -168,6 +168,10 @@ def _text(element: Element) -> str:
     """The value of a simple property, with or without qualifiers."""
     if len(element) and (value := element.find(f".//{_tag('rdf:value')}")) is not None:
         element = value
+    elif len(element) or not element.text:  # RDF's short form has the value in an attribute.
+        stated = (node.get(_tag("rdf:value")) for node in element.iter(etree.Element))
+        if short := next(filter(None, stated), ""):
+            return str(short).strip()
     return "".join(element.itertext()).strip()
 
 

@@ -1,3 +1,4 @@
+import base64
 import io
 import os
 import re
@@ -104,3 +105,31 @@ def test_a_damaged_container_gives_an_identity_or_a_problem(tmp_path, kind, plac
     (tmp_path / "a.jpg").write_bytes(content[:at] + junk + content[at + 2 :])
     (found,) = identities(tmp_path / "a.jpg")
     assert isinstance(found, Problem) or len(found) == 32
+
+
+# A grey square as JPEG, PNG, WebP, TIFF and GIF, under the identity that it must keep.
+RELEASED = {
+    "d0a7ff3324e04029eb1ea9539baae2c5": (
+        "/9j/4AAQSkZJRgABAQAAAQABAAD/2wBDAAgGBgcGBQgHBwcJCQgKDBQNDAsLDBkSEw8UHRofHh0aHBwgJC4nICIs"
+        "IxwcKDcpLDAxNDQ0Hyc5PTgyPC4zNDL/wAALCAACAAIBAREA/8QAFAABAAAAAAAAAAAAAAAAAAAABf/EABQQAQAA"
+        "AAAAAAAAAAAAAAAAAAD/2gAIAQEAAD8ACf/Z"
+    ),
+    "633bf5aa00624dd7237cf62a90578e49": (
+        "iVBORw0KGgoAAAANSUhEUgAAAAIAAAACCAAAAABX3VL4AAAADklEQVR4nGNMZmBiYAAAAgEAZ7qo6aMAAAAASUVO"
+        "RK5CYII="
+    ),
+    "949ebe7ee92c73cdc786428fdfc0c5fd": ("UklGRh4AAABXRUJQVlA4TBEAAAAvAUAAAAfQsY51rP+BiOh/AAA="),
+    "96501bff63b1076c9087b0d32215ae93": (
+        "SUkqAAgAAAAJAAABBAABAAAAAgAAAAEBBAABAAAAAgAAAAIBAwABAAAACAAAAAMBAwABAAAAAQAAAAYBAwABAAAA"
+        "AQAAABEBBAABAAAAegAAABYBBAABAAAAAgAAABcBBAABAAAABAAAABwBAwABAAAAAQAAAAAAAABjY2Nj"
+    ),
+    "2e996b7e09ce5897f50817fe2f4840a3": (
+        "R0lGODdhAgACAIEAAGNjYwAAAAAAAAAAACwAAAAAAgACAAAIBgABCAQQEAA7"
+    ),
+}
+
+
+@pytest.mark.parametrize("released", RELEASED)
+def test_identities_stay_as_they_were_released(tmp_path, released):
+    (tmp_path / "a.jpg").write_bytes(base64.b64decode(RELEASED[released]))
+    assert identities(tmp_path / "a.jpg") == [released]

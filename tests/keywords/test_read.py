@@ -99,6 +99,27 @@ def test_reads_keywords_that_overflow_a_jpeg_segment(photo, exiftool):
     assert read_keywords(path).tags == tags
 
 
+def test_extended_xmp_is_put_in_order_and_stale_pieces_are_left_out(photo):
+    def segments(digest, packet):
+        for offset in reversed(range(0, len(packet), 100)):
+            body = b"http://ns.adobe.com/xmp/extension/\0" + digest
+            body += struct.pack(">II", len(packet), offset) + packet[offset : offset + 100]
+            yield b"\xff\xe1" + struct.pack(">H", len(body) + 2) + body
+
+    note = '<HasExtendedXMP xmlns="http://ns.adobe.com/xmp/note/">{}</HasExtendedXMP>'
+    path = photo(xmp=xmp(note.format("A" * 32)))
+    pieces = [*segments(b"A" * 32, subject("kept")), *segments(b"B" * 32, subject("deleted"))]
+    path.write_bytes(b"\xff\xd8" + b"".join(pieces) + path.read_bytes()[2:])
+    assert read_keywords(path).tags == ("kept",)
+
+
+@pytest.mark.parametrize("padding", [b"\0", b"\xff\xff", b"junk\xff\0", bytes(4095)], ids=len)
+def test_padding_between_jpeg_segments_hides_no_keywords(photo, padding):
+    path = photo(xmp=subject("pier"))
+    path.write_bytes(path.read_bytes().replace(b"\xff\xe1", padding + b"\xff\xe1", 1))
+    assert read_keywords(path).tags == ("pier",)
+
+
 def test_reads_big_tiff_and_a_raw_file_built_on_tiff(photo):
     path = photo("a.tif", big_tiff=True, tiffinfo={700: subject("pier")})
     assert read_keywords(path).tags == ("pier",)
@@ -168,6 +189,8 @@ def test_workflow_keywords_are_no_tags(photo):
         b'\n<?xml version="1.0"?>' + subject("Café") + b"\0",
         subject("Café").decode().encode("utf-16"),
         xmp("<dc:subject>Café</dc:subject>"),
+        subject("x").replace(b">x</rdf:li>", ' rdf:value="Café" o:by="Ann"/>'.encode()),
+        subject("x").replace(b">x<", '><rdf:Description rdf:value="Café" o:by="Ann"/><'.encode()),
         subject("Café").replace(b"<rdf:Bag>", b"<!-- note --><rdf:Bag>"),
     ],
 )

@@ -3,16 +3,20 @@
 Each function raises ``ValueError`` or ``struct.error`` for a file that it cannot follow.
 """
 
+import io
+import re
 import struct
 from collections.abc import Iterator
 from typing import BinaryIO
 
 from PIL import TiffImagePlugin as tiff
 
+from metaclassify.keywords import containers
+
 Chunk = tuple[bytes, memoryview]
 
 _JPEG_METADATA = {*range(0xE0, 0xF0), 0xFE} - {0xEE}  # Adobe's segment says what the colours mean.
-_JPEG_START_OF_SCAN = 0xDA
+_JPEG_END = re.compile(rb"\xff\xd9")  # Over twice as fast as bytes.index.
 _TIFF_LAYOUT = (
     *(tiff.IMAGEWIDTH, tiff.IMAGELENGTH, tiff.BITSPERSAMPLE, tiff.PHOTOMETRIC_INTERPRETATION),
     *(tiff.COMPRESSION, tiff.PREDICTOR, tiff.COLORMAP, tiff.SAMPLEFORMAT, tiff.JPEGTABLES),
@@ -22,26 +26,19 @@ _HEIF_METADATA = {b"Exif", b"mime", b"uri "}
 
 def jpeg_data(content: bytes) -> Iterator[memoryview]:
     """The coding tables and the scans, without the trailers that some programs append."""
-    view, start = memoryview(content), 2
-    while True:
-        prefix, marker, length = struct.unpack_from(">BBH", content, start)
-        if prefix != 0xFF or marker in (0x00, 0xFF):  # Padding between segments.
-            start += 1
-        elif marker == _JPEG_START_OF_SCAN:
-            yield view[start : content.index(b"\xff\xd9", start)]
-            return
-        else:
-            if marker not in _JPEG_METADATA:
-                yield view[start : start + 2 + length]
-            start += 2 + length
+    view = memoryview(content)
+    for kind, start, size in containers.jpeg_segments(io.BytesIO(content)):
+        if kind == containers.START_OF_SCAN:
+            if not (end := _JPEG_END.search(content, start - 4)):
+                raise ValueError("cut short")
+            yield view[start - 4 : end.start()]
+        elif kind[0] not in _JPEG_METADATA:
+            yield view[start - 4 : start + size]
 
 
 def png_chunks(content: bytes) -> Iterator[Chunk]:
-    view, start, kind = memoryview(content), 8, b""
-    while kind != b"IEND":
-        length, kind = struct.unpack_from(">I4s", view, start)
-        yield kind, _part(view, start + 8, length)
-        start += 12 + length
+    for kind, start, size in containers.png_chunks(io.BytesIO(content)):
+        yield kind, _part(memoryview(content), start, size)
 
 
 def png_data(content: bytes) -> Iterator[memoryview]:
@@ -50,13 +47,11 @@ def png_data(content: bytes) -> Iterator[memoryview]:
 
 
 def webp_data(content: bytes) -> Iterator[memoryview]:
-    (size,) = struct.unpack_from("<I", content, 4)
-    view, start = _part(memoryview(content), 0, size + 8), 12
-    while start < len(view):
-        kind, length = struct.unpack_from("<4sI", view, start)
+    (stated,) = struct.unpack_from("<I", content, 4)
+    view = _part(memoryview(content), 0, stated + 8)
+    for kind, start, size in containers.webp_chunks(io.BytesIO(view)):
         if kind in (b"VP8 ", b"VP8L", b"ALPH", b"ANMF"):
-            yield _part(view, start + 8, length)
-        start += 8 + length + length % 2
+            yield _part(view, start, size)
 
 
 def tiff_data(file: BinaryIO, tags: tiff.ImageFileDirectory_v2) -> Iterator[bytes]:
