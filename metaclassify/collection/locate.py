@@ -21,6 +21,8 @@ class Locator:
         self._folder = str(folder.absolute())
         self._needs_files = needs_files
         self._photos_in = cache(_photos_by_loose_name)
+        self._entries_in = cache(_entries_by_loose_name)
+        self._respelled = cache(self._as_on_disk)
 
     def path_of(self, name: str) -> str:
         """Where the photo is, or else where it should be."""
@@ -32,10 +34,20 @@ class Locator:
         if os.path.isfile(path := os.path.join(self._folder, name.replace("\\", "/"))):
             return path
         folder, file = os.path.split(path)
+        folder = self._respelled(folder)
         matches = self._photos_in(folder).get(fold(file), [])
         if len(matches) > 1:
             raise InputError(f"{path}: may be {' or '.join(matches)}; write its name in full")
         return os.path.join(folder, matches[0]) if matches else None
+
+    def _as_on_disk(self, folder: str) -> str:
+        if os.path.isdir(folder):
+            return folder
+        path, *parts = Path(folder).parts
+        for part in parts:
+            matches = self._entries_in(path).get(fold(part), [])
+            path = os.path.join(path, matches[0] if len(matches) == 1 else part)
+        return path
 
 
 def first_with_photos(
@@ -61,6 +73,13 @@ def find_path(root: Path, *places: str) -> Path | None:
         if path.exists():
             return path
     return None
+
+
+def _entries_by_loose_name(folder: str) -> dict[str, list[str]]:
+    entries = defaultdict(list)
+    for name in names_in(folder):
+        entries[fold(name)].append(name)
+    return entries
 
 
 def _photos_by_loose_name(folder: str) -> dict[str, list[str]]:

@@ -17,6 +17,7 @@ from metaclassify.collection.photos import Collection, Photo
 from metaclassify.collection.walk import is_photo, names_in
 from metaclassify.keywords import Keywords, Siblings, read_keywords
 from metaclassify.keywords.ledger import LEDGER_NAME
+from metaclassify.keywords.siblings import loose_name
 from metaclassify.keywords.spelling import distinct
 
 _NOTHING = json.dumps([[], [], []])
@@ -61,7 +62,7 @@ class _Folder:
 
 def _family(name: str) -> str:
     """What a photo's name shares with those of its sidecars and its namesakes."""
-    return name.partition(".")[0].casefold()
+    return loose_name(name.partition(".")[0])
 
 
 def _keywords(photos: list[Photo]) -> Iterator[Keywords | None]:

@@ -46,9 +46,11 @@ def list_files(root: Path) -> tuple[list[str], list[Problem]]:
             for entry in _entries(root / prefix):
                 if not _is_folder(entry):
                     files.append(prefix + entry.name)
-                elif not entry.is_symlink():
+                    continue
+                target = Path(os.path.realpath(entry))
+                if target == Path(real, entry.name):  # is_symlink misses Windows junctions.
                     waiting.appendleft(f"{prefix}{entry.name}/")
-                elif not Path(real).is_relative_to(os.path.realpath(entry)):
+                elif not Path(real).is_relative_to(target):
                     waiting.append(f"{prefix}{entry.name}/")
         except OSError as error:
             if not prefix:

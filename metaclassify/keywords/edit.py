@@ -84,6 +84,7 @@ class FolderEditor:
         """Take out of a photo and its sidecars the keywords that ``add`` put in."""
         stores = Stores(photo, self._siblings)
         _require_readable(stores)
+        photo = stores.photo
         entry, inside = self._ledger[photo.name], stores.embedded_xmp
         if entry.embedded:  # Opening the photo may have shown more trouble.
             _require_readable(stores)

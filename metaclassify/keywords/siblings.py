@@ -1,8 +1,10 @@
 """One folder's listing: which files are photos, and which sidecars are whose."""
 
 import os
+import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -21,13 +23,14 @@ PHOTO_SUFFIXES = frozenset({
 
 
 class Siblings:
-    """The names in a folder, so that finding a photo's sidecars asks the disk nothing."""
+    """The names in a folder, so that finding a photo's sidecars seldom asks the disk."""
 
     def __init__(self, folder: Path | str, names: Iterable[str]) -> None:
         self.folder = Path(folder)
         self._files: dict[tuple[str, str], str] = {}
         self._photos: dict[str, list[str]] = defaultdict(list)
-        for name in names:
+        self._names = set(names)
+        for name in sorted(self._names):
             stem, suffix = _split(name)
             if suffix in PHOTO_SUFFIXES or suffix in RAW_SUFFIXES:
                 self._photos[stem].append(name)
@@ -51,6 +54,18 @@ class Siblings:
         """What ``apply`` added to the photos of this folder."""
         return Ledger(self.folder, self.photos)
 
+    def listed(self, name: str) -> str | None:
+        """The listing's spelling of a name: Windows and macOS open a file under others too."""
+        if name in self._names:
+            return name
+        for other in self._alike.get(loose_name(_split(name)[0]), ()):
+            with suppress(OSError):
+                if loose_name(other) == loose_name(name) and os.path.samefile(
+                    self.folder / other, self.folder / name
+                ):
+                    return other
+        return None
+
     def by_name(self, photo: str, suffix: str) -> Path | None:
         """The sidecar named like ``photo.jpg.xmp``."""
         stem, own = _split(photo)
@@ -66,7 +81,7 @@ class Siblings:
         stem = _split(photo)[0]
         if stem in self._photos.get(_split(stem)[0], ()):  # a.jpg.xmp is not for a.jpg.png.
             return False
-        namesakes = sorted({photo, *self._photos.get(stem, ())})
+        namesakes = sorted({photo, *self._photos.get(stem, ()), *self._respelled_namesakes(stem)})
         owners = [name for name in namesakes if is_raw(name)] or namesakes
         if photo in owners and len(owners) > 1:
             raise InputError(
@@ -75,11 +90,29 @@ class Siblings:
             )
         return photo in owners
 
+    @cached_property
+    def _alike(self) -> dict[str, list[str]]:
+        alike = defaultdict(list)
+        for name in sorted(self._names):
+            alike[loose_name(_split(name)[0])].append(name)
+        return alike
+
+    def _respelled_namesakes(self, stem: str) -> Iterator[str]:
+        for name in self._alike.get(loose_name(stem), ()):
+            own, suffix = os.path.splitext(name)
+            if name in self._photos.get(own, ()) and self.listed(stem + suffix) == name:
+                yield name
+
     def _first(self, stems: list[str], suffix: str) -> Path | None:
         for stem in stems:
-            if name := self._files.get((stem, suffix)):
+            if name := self._files.get((stem, suffix)) or self.listed(stem + suffix):
                 return self.folder / name
         return None
+
+
+def loose_name(name: str) -> str:
+    """Equal for the names that some file system takes to be the same."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def is_raw(name: str) -> bool:

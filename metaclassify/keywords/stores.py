@@ -39,7 +39,7 @@ class Stores:
     """A photo's stores. The photo itself is opened only if its sidecars leave a question open."""
 
     def __init__(self, photo: Path, siblings: Siblings) -> None:
-        self.photo = photo
+        self.photo = photo.with_name(siblings.listed(photo.name) or photo.name)
         self.siblings = siblings
         self.problems: list[Problem] = list(siblings.ledger.problems)
         self.sidecars: dict[Path, Store] = {}

@@ -124,10 +124,11 @@ def test_a_row_for_each_label_gives_one_photo(photo, write):
     assert [p.labels for p in read_collection(table).photos] == [("sea", "sky"), ("dog",)]
 
 
-def test_paths_written_on_another_system(photo, write):
+@pytest.mark.parametrize("name", ["trip\\café.jpg", "TRIP/Café.jpg"])
+def test_paths_written_on_another_system(photo, write, name):
     file = photo(unicodedata.normalize("NFD", "trip/café.JPG"))
-    (found,) = read_collection(write("t.csv", "image\ntrip\\café.jpg\n")).photos
-    assert found.name == "trip\\café.jpg"
+    (found,) = read_collection(write("t.csv", f"image\n{name}\n")).photos
+    assert found.name == name
     assert file.samefile(found.path)
 
 
