@@ -12,7 +12,14 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from metaclassify.classifier.prediction import Prediction, Reason
-from metaclassify.collection.cells import SEMICOLON, as_text, find_separator, from_text, items
+from metaclassify.collection.cells import (
+    SEMICOLON,
+    as_text,
+    find_separator,
+    from_text,
+    is_nested,
+    items,
+)
 from metaclassify.collection.rows import Table, read_table
 from metaclassify.errors import InputError, SettingsError
 from metaclassify.keywords.fields import split_levels
@@ -22,6 +29,7 @@ from metaclassify.storage import atomic_path, check_writable
 
 COLUMNS = ("image", "id", "tags", "labels", "new", "hierarchy")
 SCORE = "%#.7g"  # All that a float32 holds, so that rounding makes no ties.
+MAX_RESULTS_BYTES = 2**36  # A million photos with a thousand scores each take 25 GB.
 
 _json = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -52,8 +60,8 @@ def write_results(
     ``max_scores`` keeps only each photo's best scores.
     """
     if path is None:
-        if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows is not UTF-8.
-            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+        if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows is not UTF-8, and adds \r.
+            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
         return _write_csv(predictions, sys.stdout, max_scores)
     write = _writer_for(path)
     with (
@@ -66,7 +74,7 @@ def write_results(
 
 def read_results(path: Path) -> Iterator[Result]:
     """The lines of a results file, also after a spreadsheet has saved it again."""
-    table = read_table(path, ["image"])
+    table = read_table(path, ["image"], MAX_RESULTS_BYTES)
     if table.columns:
         yield from _ResultsTable(table)
 
@@ -134,18 +142,40 @@ def _json_reason(reason: Reason) -> dict[str, Any]:
 
 def _write_csv(predictions: Iterable[Prediction], file: TextIO, cap: int | None) -> int:
     table = csv.writer(file, lineterminator="\n")
-    count, labels = 0, []
+    count, columns = 0, _ScoreColumns([])
     for prediction in predictions:
         if not count:
-            labels = list(prediction.scores) if cap != 0 else []
-            table.writerow([*COLUMNS, *(f"score:{label}" for label in labels)])
-        scores = _best(prediction.scores, cap)
-        numbers = [SCORE % scores[label] if label in scores else "" for label in labels]
-        table.writerow([*_csv_cells(prediction), *numbers])
+            columns = _ScoreColumns(list(prediction.scores) if cap != 0 else [])
+            table.writerow([*COLUMNS, *(f"score:{label}" for label in columns.labels)])
+        numbers = columns.text(_best(prediction.scores, cap))
+        file.write(f"{_csv_line(_csv_cells(prediction))}{numbers}\n")
         count += 1
     if not count:
         table.writerow(COLUMNS)
     return count
+
+
+class _ScoreColumns:
+    """Scores need no quotes, so they bypass the ``csv`` module, which would scan each digit."""
+
+    def __init__(self, labels: list[str]) -> None:
+        self.labels = labels
+        self._places = {label: place for place, label in enumerate(labels)}
+        self._format = f",{SCORE}" * len(labels)
+
+    def text(self, scores: dict[str, float]) -> str:
+        if list(scores) == self.labels:
+            return self._format % tuple(scores.values())
+        cells = [","] * len(self.labels)
+        for label in scores.keys() & self._places.keys():
+            cells[self._places[label]] += SCORE % scores[label]
+        return "".join(cells)
+
+
+def _csv_line(cells: list[str]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(cells)
+    return line.getvalue().removesuffix("\r\n")
 
 
 def _csv_cells(prediction: Prediction) -> list[str]:
@@ -207,7 +237,9 @@ class _ResultsTable:
     @staticmethod
     def _levels(parents: Any) -> Keyword:
         if not (isinstance(parents, list) and all(isinstance(level, str) for level in parents)):
-            raise ValueError("hierarchy must give each label a list of its parents")
+            raise ValueError(
+                "hierarchy must give each label a list of its parents; correct this row"
+            )
         return split_levels("|".join(parents))
 
     def _not_new(self, labels: list[str], cells: dict[str, Any]) -> tuple[str, ...]:
@@ -217,8 +249,8 @@ class _ResultsTable:
         return tuple(label for label in labels if fold(label) not in new)
 
     def _items(self, cell: Any) -> list[str]:
-        if any(isinstance(part, dict | list) for part in (cell if type(cell) is list else [cell])):
-            raise ValueError("labels must be a list of words")
+        if is_nested(cell):
+            raise ValueError("labels must be a list of words; correct this row")
         return list(map(self._text, items(cell, self._separator)))
 
     def _text(self, text: str) -> str:

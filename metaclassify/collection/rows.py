@@ -1,7 +1,6 @@
 """The rows of a table file, whether it is delimited text, a workbook or JSON Lines."""
 
 import csv
-import io
 import json
 import re
 from collections import Counter
@@ -15,7 +14,7 @@ from typing import Any
 
 from metaclassify.errors import InputError
 from metaclassify.keywords.spelling import fold
-from metaclassify.storage import read_text
+from metaclassify.storage.text import line_reader, why_unreadable
 
 MAX_TABLE_BYTES = 2**30
 MAX_TITLE_ROWS = 30
@@ -25,6 +24,7 @@ _DELIMITERS = ",\t;|"
 Row = tuple[int, dict[str, Any]]
 """A line number, and the cells by column: text, or whatever a JSON line holds."""
 _Line = tuple[int, list[str]]
+_Text = Callable[[], Iterator[str]]
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class HeaderError(InputError):
     """No row of the file names the column that was looked for."""
 
 
-def read_table(path: Path, key_columns: Sequence[str]) -> Table:
+def read_table(path: Path, key_columns: Sequence[str], max_bytes: int = MAX_TABLE_BYTES) -> Table:
     """Open a table whose header is the first row that has one of ``key_columns``.
 
     Titles above the header, repeats of the header and empty rows are passed over.
@@ -58,11 +58,10 @@ def read_table(path: Path, key_columns: Sequence[str]) -> Table:
         raise InputError(f"{path}: {suffix} files are not read; save it as CSV or .xlsx")
     if suffix in {".xlsx", ".xlsm"}:
         return _with_header(path, _sheets(path), key_columns)
-    # UTF-8 bytes, because a StringIO would take four for each character.
-    content = read_text(path, MAX_TABLE_BYTES).replace("\0", "").encode()
-    if suffix in {".jsonl", ".ndjson", ".json"} or content.startswith(b'{"'):
-        return _json_table(path, content, key_columns)
-    readings = [partial(_delimited, path, content, delimiter) for delimiter in _DELIMITERS]
+    text = partial(_without_nulls, line_reader(path, max_bytes))
+    if suffix in {".jsonl", ".ndjson", ".json"} or next(text(), "").startswith('{"'):
+        return _json_table(path, text, key_columns)
+    readings = [partial(_delimited, path, text, delimiter) for delimiter in _DELIMITERS]
     return _with_header(path, readings, key_columns)
 
 
@@ -70,12 +69,12 @@ def _plain(name: str) -> str:
     return re.sub(r"[ _\-]", "", fold(name))
 
 
-def _lines(content: bytes) -> Iterator[str]:
-    return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
+def _without_nulls(text: _Text) -> Iterator[str]:
+    return (line.replace("\0", "") for line in text())
 
 
-def _delimited(path: Path, content: bytes, delimiter: str) -> Iterator[_Line]:
-    reader = csv.reader(_lines(content), delimiter=delimiter, skipinitialspace=True, strict=True)
+def _delimited(path: Path, text: _Text, delimiter: str) -> Iterator[_Line]:
+    reader = csv.reader(text(), delimiter=delimiter, skipinitialspace=True, strict=True)
     start = 1
     try:
         for cells in reader:
@@ -92,6 +91,8 @@ def _sheets(path: Path) -> list[Callable[[], Iterator[_Line]]]:
         with path.open("rb") as file:
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
             return [_sheet_lines(sheet).__iter__ for sheet in book.worksheets]
+    except (FileNotFoundError, PermissionError) as error:
+        raise InputError(f"{path}: {why_unreadable(error)}") from error
     except Exception as error:  # A damaged workbook fails in zip, XML or openpyxl's own ways.
         raise InputError(f"{path}: not a readable workbook ({error}); save it again") from error
 
@@ -140,7 +141,7 @@ def _named(path: Path, lines: Iterator[_Line], start: int, names: list[str]) -> 
     for line, cells in lines:
         if line <= start or cells == names or not any(map(str.strip, cells)):
             continue
-        if any(map(str.strip, cells[len(names) :])):
+        if len(cells) > len(names) and any(map(str.strip, cells[len(names) :])):
             raise InputError(
                 f"{path}, line {line}: {len(cells)} cells under {len(names)} columns; "
                 "put quotes around a cell that holds the delimiter"
@@ -148,22 +149,22 @@ def _named(path: Path, lines: Iterator[_Line], start: int, names: list[str]) -> 
         yield line, dict(zip_longest(names, cells, fillvalue=""))
 
 
-def _json_table(path: Path, content: bytes, key_columns: Sequence[str]) -> Table:
-    rows = partial(_json_rows, path, content)
+def _json_table(path: Path, text: _Text, key_columns: Sequence[str]) -> Table:
+    rows = partial(_json_rows, path, text)
     table = Table(path, list(dict.fromkeys(key for _, row in rows() for key in row)), rows)
     if table.columns and table.column(*key_columns) is None:
         raise _no_header(path, key_columns)
     return table
 
 
-def _json_rows(path: Path, content: bytes) -> Iterator[Row]:
+def _json_rows(path: Path, text: _Text) -> Iterator[Row]:
     """The object on each line; or those of one array, numbered as if each had a line."""
     rows: Iterable[tuple[int, Any]]
-    if content.startswith(b"[") and isinstance(array := _parsed(content), list):
+    if next(text(), "").startswith("[") and isinstance(array := _parsed("".join(text())), list):
         rows = enumerate(array, start=1)
     else:
-        lines = enumerate(_lines(content), start=1)
-        rows = ((line, _parsed(text)) for line, text in lines if text.strip())
+        lines = enumerate(text(), start=1)
+        rows = ((line, _parsed(content)) for line, content in lines if content.strip())
     for line, row in rows:
         if not isinstance(row, dict):
             raise InputError(
@@ -172,7 +173,7 @@ def _json_rows(path: Path, content: bytes) -> Iterator[Row]:
         yield line, row
 
 
-def _parsed(text: str | bytes) -> Any:
+def _parsed(text: str) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError):

@@ -62,9 +62,18 @@ def test_without_a_path_csv_goes_to_standard_output(capsys, predicted):
 
 
 def test_standard_output_is_utf8_in_any_locale(monkeypatch, predicted):
-    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
+    windows = io.TextIOWrapper(io.BytesIO(), "cp1252", newline="\r\n", write_through=True)
+    monkeypatch.setattr("sys.stdout", windows)
     write_results([predicted("a.jpg", ["東京"])], None)
     assert "東京".encode() in sys.stdout.buffer.getvalue()
+    assert b"\r" not in sys.stdout.buffer.getvalue()
+
+
+def test_each_score_lies_under_its_label_in_any_order(tmp_path, predicted):
+    orders = [{"a": 0.25, "b": 0.5}, {"b": 0.5, "a": 0.25}]
+    write_results([predicted("x,\r.jpg", [], scores=x) for x in orders], tmp_path / "out.csv")
+    found = [(x["image"], x["score:a"], x["score:b"]) for x in rows(tmp_path / "out.csv")]
+    assert found == [("x,\r.jpg", "0.2500000", "0.5000000")] * 2
 
 
 def test_no_cell_is_a_formula_whichever_delimiter_the_spreadsheet_expects(tmp_path, predicted):

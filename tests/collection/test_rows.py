@@ -1,13 +1,13 @@
 import csv
 import io
 import json
+import tracemalloc
 
 import openpyxl
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from metaclassify.collection import rows
 from metaclassify.collection.rows import read_table
 from metaclassify.errors import InputError
 
@@ -94,7 +94,19 @@ def test_refusals_name_the_cause(write, name, text, cause):
         contents(write(name, text))
 
 
-def test_a_table_past_the_limit_is_refused(write, monkeypatch):
-    monkeypatch.setattr(rows, "MAX_TABLE_BYTES", 10)
+def test_a_table_past_the_limit_is_refused(write):
     with pytest.raises(InputError, match="limit"):
-        contents(write("t.csv", "image\na.jpg\n"))
+        read_table(write("t.csv", "image\na.jpg\n"), ["image"], max_bytes=10)
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "row"), [("t.csv", "image\n", "%s\n"), ("t.jsonl", "", '{"image": "%s"}\n')]
+)
+def test_rows_are_streamed(write, name, header, row):
+    path = write(name, header + row % ("x" * 10_000) * 400)
+    tracemalloc.start()
+    try:
+        assert sum(1 for _ in read_table(path, ["image"])) == 400
+        assert tracemalloc.get_traced_memory()[1] < path.stat().st_size / 2
+    finally:
+        tracemalloc.stop()
