@@ -22,7 +22,7 @@ def progress(
     items: Iterable[Any] | None = None, *, title: str, unit: str, total: int | None = None
 ) -> "tqdm[Any]":
     """A bar on standard error, which appears only once the work has taken a second."""
-    hidden = not log.isEnabledFor(logging.INFO)
+    hidden = sys.stderr is None or not log.isEnabledFor(logging.INFO)
     return tqdm(
         items, desc=title, unit=f" {unit}", total=total, delay=1, mininterval=0.5, disable=hidden
     )
@@ -31,6 +31,9 @@ def progress(
 @contextmanager
 def silenced() -> Iterator[None]:
     """Drop what is written to standard error meanwhile: TensorFlow's C++ has no off switch."""
+    if sys.stderr is None:  # A program without a console, as under pythonw.
+        yield
+        return
     with _redirecting, open(os.devnull, "wb") as sink:
         sys.stderr.flush()
         original = os.dup(2)

@@ -1,11 +1,11 @@
 """The review page's pictures: thumbnails inside it while they are few, else links to the photos."""
 
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from metaclassify.errors import MetaclassifyError
 from metaclassify.evaluation.page import data_url
 from metaclassify.features.decode import thumbnail
+from metaclassify.parallel import in_threads
 from metaclassify.progress import progress
 
 BROWSER_SUFFIXES = frozenset({".avif", ".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".png", ".webp"})
@@ -29,14 +29,9 @@ class Pictures:
     def addresses(self) -> list[tuple[str | None, str | None]]:
         """For each number, a thumbnail and a link to the file; either may be missing."""
         sides = self._sides()
-        with ThreadPoolExecutor() as pool:
-            made = progress(
-                pool.map(_thumbnail, sides, sides.values()),
-                title="Making thumbnails",
-                unit="photos",
-                total=len(sides),
-            )
-            thumbnails = dict(zip(sides, made, strict=True))
+        made = in_threads(lambda path: _thumbnail(path, sides[path]), sides)
+        shown = progress(made, title="Making thumbnails", unit="photos", total=len(sides))
+        thumbnails = dict(zip(sides, shown, strict=True))
         return [(thumbnails.get(path), _link(path)) for path in self._numbers]
 
     def _sides(self) -> dict[str, int]:

@@ -8,10 +8,12 @@ from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 import pillow_heif
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, PngImagePlugin, UnidentifiedImageError
 
 from metaclassify.errors import InputError
 from metaclassify.keywords import RAW_SUFFIXES
+from metaclassify.keywords.limits import MAX_XMP_BYTES
+from metaclassify.storage.text import why_unreadable
 
 MAX_PIXELS = 300_000_000
 
@@ -21,6 +23,8 @@ _ORIENTATION_OF_FLIP = {3: 3, 5: 8, 6: 6}  # From LibRaw's numbers to EXIF's.
 pillow_heif.register_heif_opener()
 if Image.MAX_IMAGE_PIXELS:  # Pillow's own limit would refuse a large scan.
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+# Pillow would refuse a PNG whose compressed XMP or colour profile passes 1 MB.
+PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, MAX_XMP_BYTES)
 # Pillow's warnings name no file. A huge photo is refused by name, and odd EXIF does no harm.
 warnings.filterwarnings("error", category=Image.DecompressionBombWarning)
 warnings.filterwarnings("ignore", category=UserWarning, module="PIL.TiffImagePlugin")
@@ -50,6 +54,8 @@ def opened(path: str) -> Iterator[tuple[Image.Image, BinaryIO]]:
         with open(path, "rb") as file:
             content, turn = _raw_preview(path, file) if is_raw else (file, None)
             with Image.open(content) as image:
+                if image.format == "EPS":  # Pillow would have Ghostscript run the file.
+                    raise UnidentifiedImageError
                 if image.width * image.height > MAX_PIXELS:
                     raise UnreadablePhotoError(path, _TOO_LARGE)
                 if turn:
@@ -72,14 +78,14 @@ def orientation(image: Image.Image) -> int:
 
 
 def _cause(error: Exception) -> str:
-    if isinstance(error, FileNotFoundError):
-        return "no such file"
+    if isinstance(error, MemoryError):
+        return "too large for the free memory; close other programs, or use a smaller copy"
     if isinstance(error, Image.DecompressionBombError | Image.DecompressionBombWarning):
         return _TOO_LARGE
     if isinstance(error, UnidentifiedImageError):
         return "not a photo in a known format, or damaged; restore or remove it"
     if isinstance(error, OSError) and error.strerror:
-        return error.strerror
+        return why_unreadable(error)
     return f"damaged ({' '.join(str(error).split())}); restore or remove it"
 
 

@@ -20,7 +20,7 @@ Failure = TypeVar("Failure")
 
 
 def file_stamp(path: str) -> str:
-    """Changes whenever the file does, also under an editor that restores the modification time."""
+    """Changes whenever the file does, even if an editor restores its time (except on Windows)."""
     try:
         status = os.stat(path)
     except (OSError, ValueError):
@@ -42,8 +42,7 @@ def remembered(
     """
     bar = progress(title=title, unit="photos", total=len(paths))
     with cache_database(name, _SCHEMA) as database, bar:
-        for start in range(0, len(paths), _BATCH):
-            batch = paths[start : start + _BATCH]
+        for batch in batched(paths, _BATCH):
             keys = [(os.fsencode(_absolute(path)), stamp(path)) for path in batch]
             known = _recall(database, [path for path, _ in keys])
             news = []

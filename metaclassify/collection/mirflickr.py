@@ -66,7 +66,10 @@ def _tags(text: str) -> tuple[str, ...]:
 def _labels(home: Path, choice: str | None) -> dict[int, list[str]]:
     """Each number's labels. The choice ``r1`` takes a label's stricter list, where it has one."""
     if choice not in (None, _STRICT):
-        raise SettingsError(f"--labels-column: MIRFLICKR has only {_STRICT!r}, its stricter labels")
+        raise SettingsError(
+            f"--labels-column: MIRFLICKR has only {_STRICT!r}, its stricter labels; "
+            "give that, or leave the option out"
+        )
     folder = find_path(home.absolute().parent, _ANNOTATIONS) or find_path(home, _ANNOTATIONS)
     labels = defaultdict(list)
     for file in sorted(folder.glob("[!.]*.txt")) if folder else ():

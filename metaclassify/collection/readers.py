@@ -10,6 +10,7 @@ from metaclassify.collection.photos import Collection
 from metaclassify.errors import InputError
 from metaclassify.keywords.spelling import distinct, fold
 from metaclassify.storage import StrPath
+from metaclassify.storage.text import why_unreadable
 
 Reader = tuple[Callable[[Path], bool], Callable[[Path, ReadOptions], Collection]]
 
@@ -32,7 +33,7 @@ def read_collection(source: StrPath, options: ReadOptions = ReadOptions()) -> Co
             raise InputError(f"{path}: no such file or folder; give a table or a folder of photos")
         return _with_one_spelling(read(path, options))
     except OSError as error:
-        raise InputError(f"{error.filename or path}: {error.strerror}") from error
+        raise InputError(f"{error.filename or path}: {why_unreadable(error)}") from error
 
 
 def _with_one_spelling(collection: Collection) -> Collection:

@@ -55,7 +55,8 @@ def list_files(root: Path) -> tuple[list[str], list[Problem]]:
         except OSError as error:
             if not prefix:
                 raise
-            problems.append(Problem(str(root / prefix), f"cannot be listed ({error.strerror})"))
+            cause = f"cannot be listed ({error.strerror}); check its permissions"
+            problems.append(Problem(str(root / prefix), cause))
     return sorted(files), problems
 
 

@@ -99,6 +99,8 @@ def _from_deep_grey(band: Image.Image, levels: tuple[float, float]) -> Image.Ima
     """Scale to 8 bits; Pillow's own conversion would clip nearly all to white."""
     black, white = levels
     grey = (np.asarray(band, np.float32) - black) * (255 / (white - black))
+    if (transparent := band.info.get("transparency")) is not None:
+        grey[np.asarray(band) == transparent] = 255
     return Image.fromarray(np.nan_to_num(grey).clip(0, 255).round().astype(np.uint8)).convert("RGB")
 
 

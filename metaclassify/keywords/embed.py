@@ -52,7 +52,10 @@ def embed(photo: Path, packet: Packet) -> None:
         complaint = _run_exiftool(photo, draft, "\n".join(_assignments(packet)))
         if complaint or _state(read_blocks(draft).packet() or Packet()) != _state(packet):
             cause = complaint or "they did not read back"
-            raise OutputError(f"{photo}: ExifTool cannot write its keywords ({cause})")
+            raise OutputError(
+                f"{photo}: ExifTool cannot write its keywords ({cause}); "
+                "save it again from a photo editor, or apply without --embed"
+            )
 
 
 def _run_exiftool(photo: Path, draft: Path, assignments: str) -> str:

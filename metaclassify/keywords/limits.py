@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from metaclassify.errors import InputError, MetaclassifyError, Problem
+from metaclassify.storage.text import why_unreadable
 
 MAX_XMP_BYTES = 16 * 2**20  # Develop histories with painted masks reach a few megabytes.
 MAX_XML_ELEMENTS = 200_000
@@ -15,12 +16,17 @@ MAX_TAGS = 1000
 
 def check_metadata_size(size: int) -> None:
     if size > MAX_XMP_BYTES:
-        raise InputError(f"its metadata is larger than the limit of {MAX_XMP_BYTES // 2**20} MB")
+        raise InputError(
+            f"its metadata is larger than the limit of {MAX_XMP_BYTES // 2**20} MB; "
+            "save it without its edit history"
+        )
 
 
 def check_tag_count(count: int) -> None:
     if count > MAX_TAGS:
-        raise InputError(f"has {count:,} keywords, more than the limit of {MAX_TAGS:,}")
+        raise InputError(
+            f"has {count:,} keywords, more than the limit of {MAX_TAGS:,}; remove some"
+        )
 
 
 @contextmanager
@@ -31,4 +37,4 @@ def noting(path: Path, problems: list[Problem]) -> Iterator[None]:
     except MetaclassifyError as error:
         problems.append(Problem(str(path), str(error).removeprefix(f"{path}: ")))
     except OSError as error:
-        problems.append(Problem(str(path), error.strerror or str(error)))
+        problems.append(Problem(str(path), why_unreadable(error)))

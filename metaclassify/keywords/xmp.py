@@ -146,7 +146,10 @@ class Packet:
 def _parse(content: bytes) -> Element:
     check_metadata_size(len(content))
     if content.count(b"<") > 2 * MAX_XML_ELEMENTS:
-        raise InputError(f"its XMP has more than the limit of {MAX_XML_ELEMENTS:,} elements")
+        raise InputError(
+            f"its XMP has more than the limit of {MAX_XML_ELEMENTS:,} elements; "
+            "save it without its edit history"
+        )
     if not content.startswith(_UTF16_MARKS):
         content = content.removeprefix(codecs.BOM_UTF8).strip(b" \t\r\n\0\x1a")
     parser = etree.XMLParser(resolve_entities=False, no_network=True, strip_cdata=False)

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, PngImagePlugin
 
 from metaclassify.collection.identity import identify
 from metaclassify.errors import InputError
@@ -101,8 +101,20 @@ def test_what_lies_under_transparent_pixels_does_not_count(saved, side):
     )
 
 
-def test_a_palettes_transparent_colour_is_white(saved):
-    assert np.min(open_photo(saved(Image.new("P", (8, 8)), "a.png", transparency=0), 8)) == 255
+@pytest.mark.parametrize("mode", ["P", "I;16"])
+def test_a_transparent_colour_is_white(saved, mode):
+    assert np.min(open_photo(saved(Image.new(mode, (8, 8)), "a.png", transparency=0), 8)) == 255
+
+
+def test_a_long_edit_history_does_not_cost_a_png(saved):
+    info = PngImagePlugin.PngInfo()
+    info.add_itxt("XML:com.adobe.xmp", " " * 2**21, zip=True)
+    assert difference(open_photo(saved(scene(), "a.png", pnginfo=info), 64), scene()) == 0
+
+
+def test_postscript_under_a_photos_name_is_not_run(saved):
+    with pytest.raises(InputError, match="not a photo"):
+        open_photo(saved(scene(), "a.jpg", format="EPS"), 64)
 
 
 def test_bands_join_without_seams(saved):

@@ -1,10 +1,14 @@
 """Files of word vectors: word2vec, GloVe and fastText in, word2vec text out."""
 
+import gzip
+import lzma
 import re
+import struct
 import zlib
 from codecs import BOM_UTF8
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
@@ -12,6 +16,7 @@ from typing import BinaryIO
 import numpy as np
 
 from metaclassify.errors import InputError
+from metaclassify.parallel import batched
 from metaclassify.progress import progress
 from metaclassify.semantics.words.vectors import WordVectors
 from metaclassify.storage import StrPath, atomic_path
@@ -19,6 +24,11 @@ from metaclassify.storage import StrPath, atomic_path
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 _HEADER = re.compile(rb"(\d+)[ \t]+(\d+)[ \t\r]*\n")
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")
+# How gensim and the decompressors meet a damaged file, or a kind of model that they do not read.
+_UNREADABLE = (
+    *(OSError, ValueError, EOFError, AssertionError, NotImplementedError),
+    *(struct.error, zlib.error, lzma.LZMAError),
+)
 _SAMPLE_BYTES = 2**18
 _EXPORT_BLOCK = 4096
 
@@ -33,7 +43,7 @@ def read_vectors(path: Path) -> tuple[list[str], np.ndarray]:
             raise ValueError("some values are not finite")
     except MemoryError as error:
         raise InputError(f"{path}: too large for the memory here; keep fewer words") from error
-    except (OSError, ValueError, EOFError, AssertionError, zlib.error) as error:
+    except _UNREADABLE as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(
             f"{path}: cannot be read as word vectors ({cause}); "
@@ -48,15 +58,24 @@ def export(vectors: WordVectors, path: StrPath) -> None:
     line = "%s" + " %.9g" * vectors.width + "\n"
     with (
         atomic_path(path) as draft,
-        _open(str(draft), "wb") as file,
+        _created(draft) as file,
         progress(title="Writing vectors", unit="words", total=len(words)) as bar,
     ):
         file.write(f"{len(words)} {vectors.width}\n".encode())
-        for start in range(0, len(words), _EXPORT_BLOCK):
-            block = words[start : start + _EXPORT_BLOCK]
+        for block in batched(words, _EXPORT_BLOCK):
             rows = zip(block, vectors.lookup(block)[0].tolist(), strict=True)
             file.write("".join(line % (word, *row) for word, row in rows).encode())
             bar.update(len(block))
+
+
+@contextmanager
+def _created(path: Path) -> Iterator[BinaryIO | gzip.GzipFile]:
+    if path.suffix.lower() != ".gz":
+        with _open(str(path), "wb") as file:
+            yield file
+    else:  # gzip would record the time and the draft's name, so that no two exports were alike.
+        with path.open("wb") as file, gzip.GzipFile("", "wb", fileobj=file, mtime=0) as packed:
+            yield packed
 
 
 def _open(path: str, mode: str) -> BinaryIO:

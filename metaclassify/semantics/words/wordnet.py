@@ -1,13 +1,14 @@
 """NLTK's WordNet as a graph of words.
 
 NLTK finds the files, plain or zipped. They are parsed here, as ``wndb(5)`` lays them out, because
-NLTK's reader is slow and has no public way to list every relation.
+NLTK's reader takes eight times as long and has no public way to list every relation.
 """
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
+from zipfile import BadZipFile
 
 import numpy as np
 from scipy import sparse
@@ -35,11 +36,16 @@ def read_database() -> dict[str, bytes]:
             with nltk.data.find(f"corpora/wordnet/{name}").open() as file:
                 database[part] = file.read()
         except LookupError as error:
+            if "writable by other accounts" in str(error):
+                raise InputError(
+                    "NLTK refuses its WordNet, which other accounts can write to; "
+                    "run `chmod -R go-w` on NLTK's data folder"
+                ) from error
             raise MissingDependencyError(
                 "WordNet is not among NLTK's data; run `python -m nltk.downloader wordnet`, "
                 "or set NLTK_DATA to a folder that holds corpora/wordnet"
             ) from error
-        except OSError as error:
+        except (OSError, ValueError, BadZipFile) as error:
             raise InputError(f"WordNet's {name}: cannot be read ({error}); copy it anew") from error
     return database
 

@@ -62,6 +62,8 @@ def test_words_may_hold_spaces_and_numbers(tmp_path, start):
         ("v.txt", b"a 1 2\nb 3\nc 5 6\n", "line 2"),
         ("v.txt", b"a 1 nan\n", "not finite"),
         ("v.bin", b"2 6\na " + bytes(30), "unexpected end"),
+        ("v.xz", b"not packed, whatever its name", "not supported"),
+        ("v.bin", b"\xba\x16\x4f\x2f\x0c\0\0\0", "unpack requires"),
         ("v.zip", b"PK\x03\x04", "unpacking"),
         ("v.gz", gzip.compress(b"a 1 2\n" * 99, mtime=0)[:-9], "ended before"),
     ],
@@ -80,3 +82,6 @@ def test_an_export_opens_in_gensim_and_comes_back_with_its_key(table, tmp_path, 
         KeyedVectors.load_word2vec_format(tmp_path / name)[WORDS], VECTORS
     )
     assert w2v(str(tmp_path / name)).key == vectors.key
+    first = (tmp_path / name).read_bytes()
+    export(vectors, tmp_path / name)
+    assert (tmp_path / name).read_bytes() == first

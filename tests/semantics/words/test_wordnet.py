@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import nltk.data
@@ -63,3 +64,18 @@ def test_a_damaged_wordnet_is_refused(folder):
     (folder / "data.noun").write_text(DATABASE["noun"][:70])
     with pytest.raises(InputError, match="damaged"):
         wnet(None)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX permissions")
+def test_a_wordnet_that_nltk_distrusts_is_not_called_missing(folder):
+    for path in (folder, folder.parent, folder.parents[1], *folder.iterdir()):
+        path.chmod(0o777)
+    with pytest.raises(InputError, match="chmod"):
+        read_database()
+
+
+def test_a_cut_off_archive_says_what_to_do(folder):
+    shutil.rmtree(folder)
+    folder.with_suffix(".zip").write_bytes(b"PK\x03\x04 half")
+    with pytest.raises(InputError, match="copy it anew"):
+        read_database()
