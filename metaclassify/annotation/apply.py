@@ -1,7 +1,6 @@
 """Write a results file's labels into a photo library as keywords, and take them out again."""
 
 import os
-import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -17,11 +16,10 @@ from metaclassify.keywords.embed import find_exiftool
 from metaclassify.keywords.limits import noting
 from metaclassify.keywords.record import Keyword
 from metaclassify.keywords.spelling import fold
+from metaclassify.keywords.xmp import check_storable
 from metaclassify.progress import log, progress
 from metaclassify.storage import StrPath, cache_folder
 from metaclassify.storage.folders import locked
-
-_NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
@@ -132,8 +130,8 @@ def _check(result: Result, identity: str) -> None:
     if result.id and result.id != identity:
         raise InputError("is not the picture that was annotated under this name; annotate it again")
     for keyword in result.keywords:
-        if _NOT_IN_XML.search("".join(keyword)):
-            raise InputError(f"XMP cannot hold the control character in {keyword[-1]!r}; remove it")
+        for level in keyword:
+            check_storable(level)
 
 
 def _absolute(photo: Photo) -> Path:

@@ -37,6 +37,7 @@ BLANK = f"""<x:xmpmeta xmlns:x="adobe:ns:meta/">
 </x:xmpmeta>""".encode()
 
 _DECLARATION = re.compile(rb"<\?xml\s")
+_NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"<\0", b"\0<")
 
 
@@ -123,6 +124,7 @@ class Packet:
             else:
                 _detach(item)
         for text in missing.elements():
+            check_storable(text)  # IPTC and XPKeywords, which it may come from, allow more.
             _append(arrays[0], "rdf:li").text = text
 
     def _arrays(self, name: str) -> list[Element]:
@@ -141,6 +143,11 @@ class Packet:
             description = _append(self._rdf, "rdf:Description")
             description.set(_tag("rdf:about"), "")
         return description
+
+
+def check_storable(keyword: str) -> None:
+    if _NOT_IN_XML.search(keyword):
+        raise InputError(f"XMP cannot hold the control character in {keyword!r}; remove it")
 
 
 def _parse(content: bytes) -> Element:

@@ -372,3 +372,13 @@ def test_the_ledger_has_the_documented_form(library):
         "format": 1,
         "photos": {"a.jpg": {"sidecar": [["Animals", "Dog"]], "embedded": []}},
     }
+
+
+def test_an_old_keyword_that_xmp_cannot_hold_costs_only_its_photo(library):
+    exif = Image.Exif()
+    exif[0x9C9E] = "bell\a".encode("utf-16-le")
+    library.photo("a.jpg", exif=exif)
+    library.photo("b.jpg")
+    outcome = apply(library, {"a.jpg": ["dog"], "b.jpg": ["cat"]})
+    assert [change.file.name for change in outcome.changes] == ["b.jpg.xmp"]
+    assert "control character in 'bell" in outcome.problems[0].cause

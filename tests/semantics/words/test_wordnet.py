@@ -66,6 +66,7 @@ def test_a_damaged_wordnet_is_refused(folder):
         wnet(None)
 
 
+@pytest.mark.filterwarnings("ignore:NLTK will not read")
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX permissions")
 def test_a_wordnet_that_nltk_distrusts_is_not_called_missing(folder):
     for path in (folder, folder.parent, folder.parents[1], *folder.iterdir()):
