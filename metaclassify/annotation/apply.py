@@ -1,14 +1,11 @@
 """Write a results file's labels into a photo library as keywords, and take them out again."""
 
 import os
-import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-
-from filelock import FileLock
 
 from metaclassify.annotation.results import Result, read_results
 from metaclassify.collection import Photo, ReadOptions, read_collection
@@ -19,10 +16,10 @@ from metaclassify.keywords.embed import find_exiftool
 from metaclassify.keywords.limits import noting
 from metaclassify.keywords.record import Keyword
 from metaclassify.keywords.spelling import fold
+from metaclassify.keywords.xmp import check_storable
 from metaclassify.progress import log, progress
 from metaclassify.storage import StrPath, cache_folder
-
-_NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+from metaclassify.storage.folders import locked
 
 
 @dataclass(frozen=True)
@@ -133,8 +130,8 @@ def _check(result: Result, identity: str) -> None:
     if result.id and result.id != identity:
         raise InputError("is not the picture that was annotated under this name; annotate it again")
     for keyword in result.keywords:
-        if _NOT_IN_XML.search("".join(keyword)):
-            raise InputError(f"XMP cannot hold the control character in {keyword[-1]!r}; remove it")
+        for level in keyword:
+            check_storable(level)
 
 
 def _absolute(photo: Photo) -> Path:
@@ -156,7 +153,7 @@ def _edit(
     total = sum(map(len, folders.values()))
     # Two runs at once would each save a ledger without the other's entries.
     with (
-        FileLock(cache_folder() / "apply.lock"),
+        locked(cache_folder() / "apply"),
         progress(title=title, unit="photos", total=total) as bar,
     ):
         for folder, group in folders.items():

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from metaclassify.errors import Problem
-from metaclassify.keywords.containers import Blocks, read_blocks
+from metaclassify.keywords.blocks import Blocks, read_blocks
 from metaclassify.keywords.fields import Fields
 from metaclassify.keywords.iptc import iptc_keywords
 from metaclassify.keywords.limits import check_tag_count, noting
@@ -39,7 +39,7 @@ class Stores:
     """A photo's stores. The photo itself is opened only if its sidecars leave a question open."""
 
     def __init__(self, photo: Path, siblings: Siblings) -> None:
-        self.photo = photo
+        self.photo = photo.with_name(siblings.listed(photo.name) or photo.name)
         self.siblings = siblings
         self.problems: list[Problem] = list(siblings.ledger.problems)
         self.sidecars: dict[Path, Store] = {}

@@ -37,6 +37,7 @@ BLANK = f"""<x:xmpmeta xmlns:x="adobe:ns:meta/">
 </x:xmpmeta>""".encode()
 
 _DECLARATION = re.compile(rb"<\?xml\s")
+_NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"<\0", b"\0<")
 
 
@@ -123,6 +124,7 @@ class Packet:
             else:
                 _detach(item)
         for text in missing.elements():
+            check_storable(text)  # IPTC and XPKeywords, which it may come from, allow more.
             _append(arrays[0], "rdf:li").text = text
 
     def _arrays(self, name: str) -> list[Element]:
@@ -143,10 +145,18 @@ class Packet:
         return description
 
 
+def check_storable(keyword: str) -> None:
+    if _NOT_IN_XML.search(keyword):
+        raise InputError(f"XMP cannot hold the control character in {keyword!r}; remove it")
+
+
 def _parse(content: bytes) -> Element:
     check_metadata_size(len(content))
     if content.count(b"<") > 2 * MAX_XML_ELEMENTS:
-        raise InputError(f"its XMP has more than the limit of {MAX_XML_ELEMENTS:,} elements")
+        raise InputError(
+            f"its XMP has more than the limit of {MAX_XML_ELEMENTS:,} elements; "
+            "save it without its edit history"
+        )
     if not content.startswith(_UTF16_MARKS):
         content = content.removeprefix(codecs.BOM_UTF8).strip(b" \t\r\n\0\x1a")
     parser = etree.XMLParser(resolve_entities=False, no_network=True, strip_cdata=False)
@@ -168,6 +178,10 @@ def _text(element: Element) -> str:
     """The value of a simple property, with or without qualifiers."""
     if len(element) and (value := element.find(f".//{_tag('rdf:value')}")) is not None:
         element = value
+    elif len(element) or not element.text:  # RDF's short form has the value in an attribute.
+        stated = (node.get(_tag("rdf:value")) for node in element.iter(etree.Element))
+        if short := next(filter(None, stated), ""):
+            return str(short).strip()
     return "".join(element.itertext()).strip()
 
 
