@@ -18,7 +18,7 @@ def image_tower(weights: Weights, pixels: Tensor) -> Tensor:
         names = (f"layer{stage}.{index}" for index in count())
         for name in takewhile(lambda name: f"{name}.conv1.weight" in weights, names):
             x = _block(x, weights, name, stride=2 if stage > 1 and name.endswith(".0") else 1)
-    return layers.GlobalAveragePooling2D()(x)
+    return layers.GlobalAveragePooling2D(dtype="float32")(x)
 
 
 def _block(x: Tensor, weights: Weights, name: str, stride: int) -> Tensor:

@@ -10,7 +10,7 @@ from metaclassify.collection import Photo
 from metaclassify.collection.identity import identify
 from metaclassify.encoders import Backbone
 from metaclassify.encoders.runtime import batch_size
-from metaclassify.errors import InputError, Problem
+from metaclassify.errors import InputError, Problem, SettingsError
 from metaclassify.features.cache import Computed, cached_vectors, copy_rows
 from metaclassify.features.decode import square_pixels
 from metaclassify.parallel import batched, distribute
@@ -93,4 +93,8 @@ def _encode(
     if not pixels:
         return {}, failures
     vectors = backbone.encode_images(np.stack(list(pixels.values())), dtype)
+    if not np.isfinite(vectors).all():
+        raise SettingsError(
+            f"{backbone.name} fails in {dtype} on this device; pass --dtype float32"
+        )
     return dict(zip(pixels, vectors, strict=True)), failures

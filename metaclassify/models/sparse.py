@@ -75,12 +75,16 @@ class _Product(keras.Layer):
     def call(self, inputs: list[Tensor]) -> Tensor:
         import tensorflow as tf
 
-        def shaped(rows: Tensor) -> Tensor:
-            return self.scale * ops.reshape(rows, (-1, *self.leading, rows.shape[-1]))
+        def shaped(rows: Tensor, width: int) -> Tensor:
+            return self.scale * ops.reshape(rows, (-1, *self.leading, width))
 
         *before, matrix = inputs
         if self.dense is None:
-            return ops.concatenate([*before, shaped(tf.sparse.to_dense(matrix))], axis=-1)
+            return ops.concatenate(
+                [*before, shaped(tf.sparse.to_dense(tf.sparse.reorder(matrix)), matrix.shape[-1])],
+                -1,
+            )
         *kernels, kernel = tf.split(self.dense.kernel, [x.shape[-1] for x in inputs])
-        product = shaped(tf.sparse.sparse_dense_matmul(matrix, kernel)) + self.dense.bias
-        return self.dense.activation(sum(map(ops.matmul, before, kernels), product))
+        product = shaped(tf.sparse.sparse_dense_matmul(matrix, kernel), self.dense.units)
+        total = sum(map(ops.matmul, before, kernels), product + self.dense.bias)
+        return self.dense.activation(total)
