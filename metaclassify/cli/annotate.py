@@ -1,5 +1,7 @@
 """``metaclassify annotate``."""
 
+import os
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -8,6 +10,7 @@ import click
 
 import metaclassify
 from metaclassify.annotation.results import check_results_path, write_results
+from metaclassify.cli.checks import SOURCE, VOCABULARY, check_exists, check_outputs
 from metaclassify.cli.options import (
     PATH,
     backbone_option,
@@ -17,21 +20,34 @@ from metaclassify.cli.options import (
     pool_option,
     scheduler_option,
 )
-from metaclassify.cli.output import check_outputs, finish
+from metaclassify.cli.output import counted, finish, print_table
+from metaclassify.cli.sections import Sectioned
 from metaclassify.cli.source import source_options
 from metaclassify.errors import SettingsError
+from metaclassify.progress import log
 
 
-@click.command("annotate")
+@click.command("annotate", cls=Sectioned)
 @click.argument("source", type=PATH)
 @click.option("--model", type=PATH, help="A model that train saved.")
 @click.option("--labels", metavar="A,B,C", help="With no model: score these names.")
 @click.option("--vocabulary", type=PATH, help="With no model: score this file's terms.")
-@click.option("-o", "--output", type=PATH, help="A .csv or .jsonl file.  [default: CSV, printed]")
+@click.option(
+    "-o",
+    "--output",
+    type=PATH,
+    help="A .csv or .jsonl file.  [default: a list on a terminal, CSV in a pipe]",
+)
 @click.option("--html", type=PATH, help="Write a page for reviewing the suggestions.")
 @choice_options
-@click.option("--max-scores", type=click.IntRange(0), help="Write only each photo's best scores.")
-@click.option("--reasons", is_flag=True, help="Name the tags and neighbours behind each label.")
+@click.option(
+    "--max-scores", type=click.IntRange(0), metavar="N", help="Write only a photo's N best scores."
+)
+@click.option(
+    "--reasons",
+    is_flag=True,
+    help="Add the tags and neighbours behind each label to a .jsonl file.",
+)
 @pool_option
 @backbone_option
 @features_option
@@ -56,16 +72,24 @@ def command(
 
     \b
     Example:
-      metaclassify annotate Photos/ --model model.h5 -o results.csv --html review.html
       metaclassify annotate Photos/ --labels beach,dog,wedding
+      metaclassify annotate Photos/ --model model.h5 -o results.csv
+      metaclassify annotate Photos/ --model model.h5 --html review.html
     """
     if sum(given is not None for given in (model, labels, vocabulary)) > 1:
         raise SettingsError("give one of --model, --labels and --vocabulary")
     if model and backbone:
         raise SettingsError("a model brings its own backbone; leave out --backbone")
+    if labels and Path(labels).suffix and os.path.isfile(labels):
+        raise SettingsError(f"{labels} is a file, and --labels takes names; use --vocabulary")
     check_outputs([output, html], [source, model, vocabulary, *options.values()])
     if output:
         check_results_path(output)
+    check_exists(source, SOURCE)
+    check_exists(vocabulary, f"{VOCABULARY}, or the names themselves with --labels")
+    if reasons and not html and not (output and output.suffix.lower() == ".jsonl"):
+        log.warning("CSV has no place for reasons; to see them, use -o FILE.jsonl or --html.")
+        reasons = False
     names = vocabulary if labels is None else labels.split(",")
     annotator = metaclassify.load(model) if model else metaclassify.from_names(names, backbone)
 
@@ -73,13 +97,27 @@ def command(
         source, neighbours=False, reasons=reasons or bool(html), **options
     )
     predictions: Iterable[metaclassify.Prediction] = list(annotations) if html else annotations
-    if output or not html:
+    if output:
         count = write_results(predictions, output, max_scores)
-        if output:
-            click.echo(f"Wrote {output}: {count:,} photos", err=True)
+        click.echo(f"Wrote {output}: {counted(count, 'photo')}", err=True)
+    elif not html:
+        _print(predictions, max_scores)
     if html:
         from metaclassify.annotation.review import write_review
 
         write_review(predictions, html)
-        click.echo(f"Wrote {html}; open it in a browser", err=True)
+        click.echo(
+            f"Wrote {html}; open it in a browser, and apply the file that it saves", err=True
+        )
     finish(annotations.problems)
+
+
+def _print(predictions: Iterable["metaclassify.Prediction"], max_scores: int | None) -> None:
+    """CSV is for programs: with a column for every label, nobody can read it on a terminal."""
+    if not sys.stdout.isatty():
+        write_results(predictions, None, max_scores)
+        return
+    print_table(
+        (x.image, ", ".join(f"{label} {x.scores[label]:.0%}" for label in x.labels) or "-")
+        for x in predictions
+    )

@@ -1,13 +1,18 @@
 """``metaclassify apply``."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from metaclassify.cli.output import finish, print_table
+from metaclassify.cli.checks import check_exists
+from metaclassify.cli.options import PATH
+from metaclassify.cli.output import counted, finish, from_here, print_table
+from metaclassify.cli.sections import Sectioned
 from metaclassify.cli.source import source_options
 from metaclassify.collection import ReadOptions
+from metaclassify.errors import SettingsError
 from metaclassify.keywords.edit import APPLICATIONS
 
 if TYPE_CHECKING:
@@ -16,9 +21,9 @@ if TYPE_CHECKING:
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
 
 
-@click.command()
-@click.argument("results", type=click.Path(dir_okay=False, path_type=Path))
-@click.argument("source", type=click.Path(path_type=Path))
+@click.command("apply", cls=Sectioned)
+@click.argument("results", type=PATH)
+@click.argument("source", type=PATH)
 @dry_run_option
 @click.option(
     "--for",
@@ -48,27 +53,31 @@ def command(
     """
     from metaclassify.annotation.apply import apply_results
 
+    _check_results(results)
     outcome = apply_results(
         results, source, read_options, application=application, embed=embed, dry_run=dry_run
     )
     report(outcome, "Would add" if dry_run else "Added")
 
 
+def _check_results(results: Path) -> None:
+    if results.is_dir():
+        raise SettingsError(f"{results}: is a folder; give the results first, and then the photos")
+    if results.suffix.lower() == ".html":
+        raise SettingsError(
+            f"{results}: the page keeps its decisions in your browser; press Save there, "
+            f"and apply the {results.stem}-accepted.jsonl that it downloads"
+        )
+    check_exists(results, "a file that annotate -o wrote, or that the review page saved")
+
+
 def report(outcome: "Outcome", verb: str) -> None:
     """Print a line for each changed file, a total, and the files that were passed over."""
     print_table(
-        (change.action, _from_here(change.file), "; ".join(map("|".join, change.keywords)))
+        (change.action, from_here(change.file), "; ".join(map("|".join, change.keywords)))
         for change in outcome.changes
     )
     keywords = sum(len(change.keywords) for change in outcome.changes)
-    total = f"{verb} {_count(keywords, 'keyword')} in {_count(len(outcome.changes), 'file')}."
+    total = f"{verb} {counted(keywords, 'keyword')} in {counted(len(outcome.changes), 'file')}."
     click.echo(total if outcome.changes else "Nothing was changed.")
-    finish(outcome.problems)
-
-
-def _from_here(file: Path) -> Path:
-    return file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    finish(replace(x, file=str(from_here(Path(x.file)))) for x in outcome.problems)

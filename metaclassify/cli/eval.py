@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 import metaclassify
+from metaclassify.cli.checks import SOURCE, check_exists, check_outputs
 from metaclassify.cli.options import (
     PATH,
     choice_options,
@@ -15,20 +16,22 @@ from metaclassify.cli.options import (
     features_option,
     pool_option,
 )
-from metaclassify.cli.output import check_outputs, finish, print_table
+from metaclassify.cli.output import finish, print_table
+from metaclassify.cli.sections import Sectioned
 from metaclassify.cli.source import source_options
+from metaclassify.errors import SettingsError
 from metaclassify.storage import write_atomically
 
 _KINDS = {"label": "per label", "image": "per photo", "overall": "overall"}
 
 
-@click.command("eval")
+@click.command("eval", cls=Sectioned)
 @click.argument("model", type=PATH)
 @click.argument("source", type=PATH)
 @click.option(
     "--split",
     type=click.Choice(["train", "val", "test"]),
-    help="[default: test, or else the photos that the model never learned from]",
+    help="Which photos to score.  [default: test, else those that the model never learned from]",
 )
 @click.option("--json", "json_path", type=PATH, help="Write every metric to this file.")
 @click.option("--report", type=PATH, help="Write a self-contained HTML page.")
@@ -43,11 +46,16 @@ def command(
 ) -> None:
     """Measure MODEL against the labels of SOURCE. Figures are in percent.
 
+    map_label is the mean average precision over labels, and map_image over photos.
+
     \b
     Example:
       metaclassify eval model.h5 photos.csv --baselines --report report.html
     """
+    if source.suffix.lower() == ".h5" and model.suffix.lower() != ".h5":
+        raise SettingsError(f"{source}: is not a source; give the model first, and then the photos")
     check_outputs([json_path, report], [model, source, *options.values()])
+    check_exists(source, SOURCE)
     evaluation = metaclassify.evaluate(metaclassify.load(model), source, **options)
     _print_metrics(evaluation.metrics)
     compared = {
@@ -66,6 +74,7 @@ def command(
         write_atomically(json_path, json.dumps(content, indent=2) + "\n")
     if report:
         evaluation.write_report(report)
+        click.echo(f"Wrote {report}; open it in a browser", err=True)
     finish(evaluation.problems)
 
 

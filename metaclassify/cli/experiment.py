@@ -4,8 +4,10 @@ from pathlib import Path
 
 import click
 
+from metaclassify.cli.checks import check_exists
 from metaclassify.cli.options import PATH, encoder_options, scheduler_option
 from metaclassify.cli.output import finish, print_table
+from metaclassify.storage import shipped_file
 
 
 @click.command("experiment")
@@ -20,9 +22,18 @@ def command(grid: Path, output: Path, data: Path | None) -> None:
     """Run the tables of GRID, a TOML file. Run it again to go on where it stopped.
 
     \b
+    These grids ship with the package, and their paths start from where you are:
+      gong.toml  mirflickr.toml  thesis-chapter-5.toml  thesis-chapter-6.toml
+
+    \b
     Example:
-      metaclassify experiment data/grids/gong.toml --data ~/datasets -o gong/
+      metaclassify experiment gong.toml --data ~/datasets -o gong/
     """
+    shipped = shipped_file("grids") / grid
+    if not grid.exists() and shipped.is_file():
+        grid, data = shipped, data or Path()
+    check_exists(grid, "a TOML file, or the name of a grid that --help lists")
+
     from metaclassify.evaluation.experiments import run_experiment
 
     problems = []

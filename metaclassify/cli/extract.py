@@ -7,8 +7,10 @@ import numpy as np
 
 from metaclassify.classifier.backbones import named_backbone
 from metaclassify.classifier.describer import read_source
+from metaclassify.cli.checks import check_outputs
 from metaclassify.cli.options import PATH, backbone_option, encoder_options, scheduler_option
-from metaclassify.cli.output import check_outputs, finish
+from metaclassify.cli.output import finish
+from metaclassify.cli.sections import Sectioned
 from metaclassify.cli.source import source_options
 from metaclassify.collection import ReadOptions
 from metaclassify.errors import SettingsError
@@ -17,7 +19,7 @@ from metaclassify.features.precomputed import spread_out
 from metaclassify.storage import atomic_path
 
 
-@click.command("extract")
+@click.command("extract", cls=Sectioned)
 @click.argument("source", type=PATH)
 @backbone_option
 @click.option("-o", "--output", type=PATH, help="Also write them to a .npy file, one row a photo.")
@@ -33,6 +35,7 @@ def command(
 
     \b
     Example:
+      metaclassify extract Photos/
       metaclassify extract Photos/ --backbone siglip-b16
     """
     if output and output.suffix != ".npy":

@@ -62,9 +62,12 @@ def _facts(state: State) -> Iterator[tuple[str, object]]:
         "Training",
         ", ".join(f"{x} {getattr(settings, x)}" for x in ("loss", "recipe", "protocol", "seed")),
     )
-    yield "Photos", ", ".join(f"{count:,} {split}" for split, count in history["photos"].items())
+    yield "Photos", ", ".join(f"{n:,} {split}" for split, n in history["photos"].items() if n)
     if history["validation_map_label"] is not None:
-        yield "Validation", f"map_label {history['validation_map_label']:.2f}"
+        how = ", cross-validated" * (
+            settings.architecture.evidence and not history["photos"]["val"]
+        )
+        yield "Validation", f"map_label {history['validation_map_label']:.2f}{how}"
     yield "Bank", f"{len(bank['ids']):,} photos, {len(bank['tags']['hashes']):,} tags"
     yield (
         "It holds",

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any
 
 import click
+from click.exceptions import NoSuchCommand
 from tqdm import tqdm
 
 from metaclassify import __version__
@@ -53,6 +54,14 @@ class _Commands(click.Group):
         command: click.Command = import_module(f"metaclassify.cli.{cmd_name}").command
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        try:
+            return super().resolve_command(ctx, args)
+        except NoSuchCommand as error:  # Click suggests only commands that are already imported.
+            raise NoSuchCommand(args[0], possibilities=COMMANDS, ctx=ctx) from error
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl(list(COMMANDS.items()))
@@ -69,10 +78,16 @@ class _Commands(click.Group):
         except SettingsError as error:
             raise _WrongUsage(printable(str(error))) from error
         except MemoryError as error:
-            raise click.ClickException("out of memory; try a smaller --bank-size") from error
+            remedy = (
+                "a smaller --bank-size" if ctx.invoked_subcommand == "train" else "fewer photos"
+            )
+            raise click.ClickException(f"out of memory; free some, or try {remedy}") from error
         except BrokenPipeError:
             raise  # The reader has gone, as after `| head`; click ends quietly.
-        except (MetaclassifyError, OSError) as error:
+        except OSError as error:
+            advice = "check the path, its permissions and the free space"
+            raise click.ClickException(printable(f"{error}; {advice}")) from error
+        except MetaclassifyError as error:
             raise click.ClickException(printable(str(error))) from error
         finally:
             log.removeHandler(notices)
@@ -87,6 +102,10 @@ def main() -> None:
 
     \b
     Example:
+      metaclassify demo
+      metaclassify annotate Photos/ --labels beach,dog,wedding
       metaclassify train photos.csv -o model.h5
       metaclassify annotate Photos/ --model model.h5 -o results.csv
+
+    Each command has its own --help.
     """

@@ -8,16 +8,30 @@ import click
 from metaclassify.classifier.settings import MAX_NEIGHBOURS
 from metaclassify.cli.options import PATH, backbone_option, encoder_options, features_option
 from metaclassify.cli.output import finish, print_table
+from metaclassify.cli.sections import Sectioned
 from metaclassify.cli.source import source_options
 from metaclassify.semantics.registry import SPACES
 
 
-@click.command("neighbours")
+@click.command("neighbours", cls=Sectioned)
 @click.argument("source", type=PATH)
 @click.argument("photo")
-@click.option("-M", "count", type=click.IntRange(1, MAX_NEIGHBOURS), default=6, help="How many.")
 @click.option(
-    "--neighbours", "space", type=click.Choice(list(SPACES)), default="id", help="The tag space."
+    "-M",
+    "count",
+    type=click.IntRange(1, MAX_NEIGHBOURS),
+    metavar="N",
+    default=6,
+    show_default=True,
+    help="How many to list.",
+)
+@click.option(
+    "--neighbours",
+    "space",
+    type=click.Choice(list(SPACES)),
+    default="id",
+    show_default=True,
+    help="The tag space.",
 )
 @click.option("--neighbours-from", "column", help="A column, such as albums, in place of the tags.")
 @click.option("--w2v", help="A vector file or gensim name.")
@@ -35,7 +49,7 @@ def command(
 
     \b
     Example:
-      metaclassify neighbours photos.csv pictures/pier.jpg --neighbours text
+      metaclassify neighbours photos.csv pier.jpg --neighbours text
     """
     from metaclassify.annotation.similar import similar_photos
     from metaclassify.training.materials import Materials

@@ -38,12 +38,15 @@ def _while_running(name: str, context_for: Callable[[str], Any], **settings: Any
 
 @contextmanager
 def _variable(name: str, value: str) -> Iterator[None]:
-    before = os.environ.get(name, "")
+    before = os.environ.get(name)
     os.environ[name] = value
     try:
         yield
     finally:
-        os.environ[name] = before
+        if before is None:
+            del os.environ[name]
+        else:
+            os.environ[name] = before
 
 
 encoder_options = together(
@@ -74,10 +77,18 @@ features_option = click.option(
 pool_option = click.option(
     "--pool",
     type=click.Choice(["bank", "source", "both"]),
-    help="Where neighbours come from: the model's photos, the source's, or both.",
+    help="Where neighbours come from: the model's photos, the source's, or both.  "
+    "[default: bank; with no model, source]",
 )
 choice_options = together(
     click.option("--top-k", type=int, metavar="K", help="Choose each photo's K best labels."),
-    click.option("--threshold", type=float, help="Choose the labels that score at least this."),
-    click.option("--precision", type=float, help="Choose so that this share is right, as 0.9."),
+    click.option(
+        "--threshold",
+        type=float,
+        metavar="T",
+        help="Choose the labels that score T or more, as 0.5.",
+    ),
+    click.option(
+        "--precision", type=float, metavar="P", help="Choose so that a share P is right, as 0.9."
+    ),
 )

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import click
 
-from metaclassify.errors import Problem, SettingsError
-from metaclassify.storage import check_writable
+from metaclassify.errors import Problem
 
 SOME_SKIPPED = 3
 
@@ -24,14 +23,12 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[object]) -> None:
-    """Refuse, before the long work, an output that cannot be written or would replace an input."""
-    taken = {path.resolve() for path in inputs if isinstance(path, Path)}
-    for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise SettingsError(f"{path}: writing here would replace an input; choose another name")
-        check_writable(path)
-        taken.add(path.resolve())
+def from_here(file: Path) -> Path:
+    return file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def finish(problems: Iterable[Problem]) -> None:

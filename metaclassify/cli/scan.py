@@ -6,7 +6,9 @@ from pathlib import Path
 
 import click
 
+from metaclassify.cli.checks import VOCABULARY, check_exists
 from metaclassify.cli.output import finish, print_table
+from metaclassify.cli.sections import Sectioned
 from metaclassify.cli.source import source_options
 from metaclassify.collection import SPLITS, Collection, ReadOptions, read_collection
 from metaclassify.collection.identity import identify
@@ -18,7 +20,7 @@ from metaclassify.storage import atomic_path, check_writable
 COMMONEST_TAGS = 15
 
 
-@click.command()
+@click.command("scan", cls=Sectioned)
 @click.argument("source", type=Path)
 @click.option(
     "-o", "--output", type=Path, metavar="OUT.jsonl", help="Write each photo's tags and labels."
@@ -40,6 +42,7 @@ def command(
     """
     if output:
         _check_output(output, source)
+    check_exists(vocabulary, VOCABULARY)
     collection = read_collection(source, read_options)
     if vocabulary:
         collection = label_by_keywords(collection, read_vocabulary(vocabulary))

@@ -7,13 +7,17 @@ import click
 
 import metaclassify
 from metaclassify.classifier.container import check_name
+from metaclassify.classifier.describer import read_source
 from metaclassify.classifier.settings import Settings
+from metaclassify.cli.checks import VOCABULARY, check_exists, check_outputs
 from metaclassify.cli.options import PATH, backbone_option, encoder_options, features_option
-from metaclassify.cli.output import check_outputs, finish
+from metaclassify.cli.output import counted, finish
+from metaclassify.cli.sections import Sectioned
 from metaclassify.cli.source import source_options
 from metaclassify.models.registry import ARCHITECTURES, LOSSES
 from metaclassify.neighbours.protocols import PROTOCOLS
 from metaclassify.semantics.registry import SPACES
+from metaclassify.training.options import sort_options
 from metaclassify.training.recipes import RECIPES
 
 
@@ -27,15 +31,21 @@ def _setting(flag: str, kind: Any, text: str, default: object = None) -> Any:
     )
 
 
-@click.command("train")
+@click.command("train", cls=Sectioned)
 @click.argument("source", type=PATH)
 @click.option("-o", "--output", type=PATH, required=True, help="The .h5 file to write.")
 @_setting("--arch", ARCHITECTURES, "The architecture.")
 @backbone_option
 @features_option
-@_setting("--vocabulary", PATH, "Learn these terms from the photos' own keywords.")
-@click.option("--only-with-term", is_flag=True, help="Photos with no term were never reviewed.")
-@click.option("--train-on-added", is_flag=True, help="Take keywords that apply wrote as true.")
+@_setting("--vocabulary", PATH, "The keywords to learn: one a line, or Lightroom's list.")
+@click.option(
+    "--only-with-term",
+    is_flag=True,
+    help="Take a photo with no term of the vocabulary as unlabelled, not as a negative.",
+)
+@click.option(
+    "--train-on-added", is_flag=True, help="Learn from the keywords that apply wrote, too."
+)
 @_setting("--empty-labels", ["none", "unknown"], "What an empty labels cell means.")
 @_setting("--neighbours", SPACES, "The tag space that finds neighbours.")
 @_setting("--feed", SPACES, "The tag space that the network is fed.", "text for fusion, else id")
@@ -48,7 +58,7 @@ def _setting(flag: str, kind: Any, text: str, default: object = None) -> Any:
 @_setting("--external-features", PATH, "Its precomputed features.")
 @_setting("--recipe", RECIPES, "How to optimise.")
 @_setting("--epochs", int, "Passes over the photos, in place of the recipe's budget.")
-@_setting("--seed", int, "Makes a run repeatable.")
+@_setting("--seed", int, "Another seed gives other splits and starting weights.")
 @_setting("--tau", int, "How many of the commonest tags the id space keeps.")
 @_setting("--bank-size", int, "The most photos that the model file carries.")
 @_setting("--narrow", int, "Divide alexnet's widths by this.")
@@ -58,7 +68,10 @@ def _setting(flag: str, kind: Any, text: str, default: object = None) -> Any:
 @encoder_options
 @source_options
 def command(source: Path, output: Path, **options: Any) -> None:
-    """Learn the labels of SOURCE, a table or a folder, and save the model.
+    """Learn the labels of SOURCE, and save the model.
+
+    SOURCE is a table with the columns image,tags,labels,split. With --vocabulary it can be a
+    folder, whose photos' own keywords are then the examples.
 
     \b
     Example:
@@ -67,11 +80,20 @@ def command(source: Path, output: Path, **options: Any) -> None:
     """
     check_name(output)
     check_outputs([output], [source, *options.values()])
-    classifier = metaclassify.train(source, **options)
+    _, materials = sort_options(options)
+    check_exists(options["vocabulary"], VOCABULARY)
+    # Importing TensorFlow takes seconds, so a source with nothing to learn is refused first.
+    collection, options["features"] = read_source(
+        source, materials.features, materials.read_options
+    )
+    if materials.vocabulary is None:
+        materials.labelled(collection)
+    classifier = metaclassify.train(collection, **options)
     classifier.save(output)
     score = classifier.history["validation_map_label"]
     click.echo(
-        f"Saved {output}: {classifier.settings.run_name}, {len(classifier.labels)} labels, "
+        f"Saved {output}: {classifier.settings.run_name}, "
+        f"{counted(len(classifier.labels), 'label')}, "
         f"{classifier.history['photos']['train']:,} training photos"
         + ("" if score is None else f", validation map_label {score:.2f}")
     )

@@ -1,15 +1,17 @@
 """``metaclassify undo``."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from metaclassify.cli.apply import dry_run_option, report
+from metaclassify.cli.sections import Sectioned
 from metaclassify.cli.source import source_options
 from metaclassify.collection import ReadOptions
 
 
-@click.command()
+@click.command("undo", cls=Sectioned)
 @click.argument("source", type=click.Path(path_type=Path))
 @dry_run_option
 @source_options
@@ -25,4 +27,7 @@ def command(source: Path, dry_run: bool, read_options: ReadOptions) -> None:
     """
     from metaclassify.annotation.apply import undo
 
-    report(undo(source, read_options, dry_run=dry_run), "Would remove" if dry_run else "Removed")
+    outcome = undo(source, read_options, dry_run=dry_run)
+    # "embed" beside a keyword would read as if it were being added.
+    changes = [replace(x, action="update") if x.action == "embed" else x for x in outcome.changes]
+    report(replace(outcome, changes=changes), "Would remove" if dry_run else "Removed")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from metaclassify.cli.output import finish, print_table
+from metaclassify.cli.sections import Sectioned
 from metaclassify.cli.source import source_options
 from metaclassify.collection import Photo, ReadOptions, read_collection
 from metaclassify.keywords.spelling import fold
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 _UNKNOWN_TAGS_SHOWN = 8
 
 
-@click.command("vectors")
+@click.command("vectors", cls=Sectioned)
 @click.argument("kind", type=click.Choice(["w2v", "wnet", "synthwnet"]))
 @click.argument("source", required=False, type=click.Path(path_type=Path))
 @click.option(
@@ -57,8 +58,9 @@ def command(
 
     \b
     Example:
-      metaclassify vectors w2v photos.csv --w2v GoogleNews-vectors-negative300.bin.gz
+      metaclassify vectors w2v photos.csv
       metaclassify vectors wnet -o wordnet.txt
+      metaclassify vectors synthwnet photos.csv --w2v glove-wiki-gigaword-300
     """
     from metaclassify.semantics import words
 
@@ -76,7 +78,7 @@ def command(
 
 def _check_usage(kind: str, source: Path | None, w2v: str | None, wnet: str | None) -> None:
     if (kind == "wnet" and w2v) or (kind == "w2v" and wnet):
-        raise click.UsageError(f"{kind} takes its vectors from --{kind} alone")
+        raise click.UsageError(f"{kind} takes its vectors from --{kind} alone; leave out the other")
     if kind != "wnet" and not (source or w2v):
         raise click.UsageError("give --w2v, or a SOURCE whose tags the vectors can be trained on")
 

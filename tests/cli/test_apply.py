@@ -26,9 +26,5 @@ def test_a_broken_sidecar_is_named_and_left_alone(run, tmp_path):
     (tmp_path / "a.xmp").write_text("<broken")
     result = run("apply", "results.csv", ".")
     assert (result.exit_code, (tmp_path / "a.xmp").read_text()) == (3, "<broken")
+    assert result.stderr.startswith("Skipped a.jpg: ")
     assert "a.xmp: its XMP cannot be parsed" in result.stderr
-
-
-def test_missing_results_fail_in_one_line(run):
-    result = run("apply", "absent.csv", ".")
-    assert (result.exit_code, result.stderr.count("\n")) == (1, 1)

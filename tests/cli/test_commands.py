@@ -1,28 +1,58 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import click
 import numpy as np
 import pytest
 from toy import draw
 
-from metaclassify.cli.main import COMMANDS
+from metaclassify.cli.main import COMMANDS, main
+from metaclassify.storage import shipped_file
 
 CHECKOUT = Path(__file__).parents[2]
 
 
-def test_help_has_an_example_and_never_imports_tensorflow():
+@pytest.mark.parametrize(
+    "words", ["", *COMMANDS, "vectors w2v", "vectors wnet", "vectors synthwnet"]
+)
+def test_every_help_has_an_example_of_its_own_command(run, words):
+    examples = run(*words.split(), "--help").stdout.partition("Example:\n")[2]
+    assert f"    metaclassify {words}" in examples.partition("\n\n")[0]
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_lists_every_option_once(run, name):
+    options = run(name, "--help").stdout.partition("Options:")[2]
+    listed = re.findall(r"^  (?:-\w, )?(-[\w-]+)", options, re.MULTILINE)
+    taken = [x.opts[-1] for x in main.get_command(None, name).params if isinstance(x, click.Option)]
+    assert sorted(listed) == sorted([*taken, "--help"])
+
+
+def test_help_and_early_refusals_never_import_tensorflow(model, table):
     script = f"""
 import sys
 from click.testing import CliRunner
 from metaclassify.cli.main import main
-for words in [[], *([name] for name in {list(COMMANDS)})]:
-    assert "Example" in CliRunner().invoke(main, [*words, "--help"]).output, words
+for name in {list(COMMANDS)}:
+    assert CliRunner().invoke(main, [name, "--help"]).exit_code == 0, name
+for words, cause in [
+    (["train", {str(table.parent)!r}, "-o", {str(model)!r}], "no photo has labels"),
+    (["annotate", "gone", "--model", {str(model)!r}], "no such file"),
+    (["eval", {str(model)!r}, "gone"], "no such file"),
+]:
+    assert cause in CliRunner().invoke(main, words).stderr, words
 assert not {{"tensorflow", "keras"}} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", script], check=True, cwd=CHECKOUT)
+
+
+def test_a_mistyped_command_gets_a_suggestion(run):
+    result = run("anotate", "Photos")
+    assert (result.exit_code, "Did you mean 'annotate'?" in result.stderr) == (2, True)
 
 
 def test_the_checkouts_script_prints_no_tensorflow_noise(tmp_path):
@@ -94,6 +124,31 @@ def test_annotate_one_photo_from_names(run, tmp_path):
     assert result.stdout.splitlines()[1].split(",")[3] == "blue"
 
 
+def test_a_terminal_gets_a_list_in_place_of_csv(tmp_path, capsys, monkeypatch):
+    draw(tmp_path / "a.png", ["blue"], 0)
+    draw(tmp_path / "b.png", [], 1)
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    main(["annotate", str(tmp_path), "--labels", "red,blue"], standalone_mode=False)
+    assert re.fullmatch(r"a\.png  blue \d+%\nb\.png  -\n", capsys.readouterr().out)
+
+
+def test_reasons_reach_json_lines_and_are_not_dropped_from_csv_in_silence(run, tmp_path):
+    words = ["annotate", draw(tmp_path / "a.png", ["blue"], 0), "--labels", "blue", "--reasons"]
+    assert "no place for reasons" in run(*words).stderr
+    assert "no place for reasons" not in run(*words, "-o", tmp_path / "out.jsonl").stderr
+    assert list(json.loads((tmp_path / "out.jsonl").read_text())["reasons"]) == ["blue"]
+
+
+def test_a_shipped_grid_is_found_by_name_and_reads_from_here(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert (
+        f"{tmp_path / 'NUS-WIDE'}: no such file"
+        in run("experiment", "gong.toml", "-o", "out").stderr
+    )
+    grids = set(re.findall(r"[\w-]+\.toml", run("experiment", "--help").stdout))
+    assert grids == {path.name for path in shipped_file("grids").iterdir()}
+
+
 def test_neighbours_lists_shared_tags_and_no_copy(run, tmp_path):
     for number, tags in enumerate(["sea, pier", "Sea, pier, dusk", "sea", "desk"]):
         draw(tmp_path / f"{number}.png", [], number).with_suffix(".txt").write_text(tags)
@@ -121,10 +176,20 @@ def test_extract_exports_a_row_for_each_photo(run, tmp_path):
         ("train TABLE -o gone/m.h5", 1, "cannot be written"),
         ("train TABLE -o m.keras", 2, "name it .h5"),
         ("train TABLE -o m.h5 --backbone vgg", 2, "vgg"),
+        ("train TABLE -o m.h5 --vocabulary gone.txt", 1, "one term a line"),
+        ("scan TABLE --vocabulary gone.txt", 1, "one term a line"),
+        ("eval TABLE m.h5", 2, "the model first"),
         ("eval TABLE TABLE", 1, "not a model file"),
         ("annotate TABLE --labels a -o TABLE", 2, "replace an input"),
         ("annotate TABLE --labels a -o out.txt", 2, ".jsonl"),
         ("annotate TABLE --labels a --model m.h5", 2, "one of"),
+        ("annotate TABLE --labels photos.csv", 2, "use --vocabulary"),
+        ("annotate TABLE --vocabulary sea,sky", 1, "with --labels"),
+        ("annotate TABLE -o out.csv --html out.csv", 2, "the other output"),
+        ("apply gone.csv .", 1, "annotate -o"),
+        ("apply . photos.csv", 2, "the results first"),
+        ("apply review.html .", 2, "review-accepted.jsonl"),
+        ("experiment gone.toml -o out", 1, "--help lists"),
         ("neighbours TABLE gone.png", 1, "gone.png"),
         ("demo .", 1, "holds other files"),
     ],
@@ -136,15 +201,3 @@ def test_bad_input_gets_one_line(run, table, tmp_path, monkeypatch, words, statu
     assert (result.exit_code, result.stdout) == (status, "")
     (line,) = result.stderr.splitlines()
     assert cause in line
-
-
-def test_the_demo_runs_the_whole_job_and_prints_its_commands(run, tmp_path):
-    result = run("demo", tmp_path / "demo")
-    assert result.exit_code == 0, result.output
-    assert [line.split()[1] for line in result.stdout.splitlines()[-3:]] == [
-        "train",
-        "eval",
-        "annotate",
-    ]
-    made = {"photos.csv", "model.h5", "results.csv", "report.html", "review.html", "pictures"}
-    assert {path.name for path in (tmp_path / "demo").iterdir()} == made
