@@ -11,11 +11,19 @@ def read(name: str) -> str:
     return (Path(__file__).parent / name).read_text(encoding="utf-8")
 
 
-class SdistWithRequirements(sdist):
-    """This script reads requirements.txt, so it has to travel with it."""
+class WholeSdist(sdist):
+    """Adds requirements.txt, which this script reads, and what the manual and the tests need."""
 
     def make_release_tree(self, base_dir: str, files: list[str]) -> None:
-        super().make_release_tree(base_dir, [*files, "requirements.txt"])
+        patterns = ["requirements.txt", "CHANGELOG.rst", "bin/*", "docs/*"]
+        patterns += [
+            "benchmarks/**/*.py",
+            "benchmarks/**/*.txt",
+            "tests/**/*.py",
+            "tests/**/*.json",
+        ]
+        more = {str(path) for pattern in patterns for path in Path().glob(pattern)}
+        super().make_release_tree(base_dir, sorted({*files, *more}))
 
 
 setup(
@@ -25,6 +33,28 @@ setup(
     long_description=read("README.rst"),
     long_description_content_type="text/x-rst",
     license="MIT",
+    license_files=["LICENSE"],
+    keywords=[
+        "image annotation",
+        "multi-label classification",
+        "photo keywords",
+        "XMP",
+        "Keras",
+        "CLIP",
+    ],
+    classifiers=[
+        "Development Status :: 5 - Production/Stable",
+        "Environment :: Console",
+        "Intended Audience :: Developers",
+        "Intended Audience :: End Users/Desktop",
+        "Intended Audience :: Science/Research",
+        "Operating System :: POSIX :: Linux",
+        "Programming Language :: Python :: 3 :: Only",
+        "Programming Language :: Python :: 3.11",
+        "Topic :: Multimedia :: Graphics",
+        "Topic :: Scientific/Engineering :: Artificial Intelligence",
+        "Topic :: Scientific/Engineering :: Image Recognition",
+    ],
     python_requires=">=3.11",
     packages=[*find_packages(include=["metaclassify", "metaclassify.*"]), "metaclassify.data"],
     package_dir={"metaclassify.data": "data"},
@@ -43,8 +73,9 @@ setup(
             "pytest",
             "ruff",
             "selenium",
+            "tifffile",
         ],
     },
-    cmdclass={"sdist": SdistWithRequirements},
+    cmdclass={"sdist": WholeSdist},
     entry_points={"console_scripts": ["metaclassify = metaclassify.cli.main:main"]},
 )
