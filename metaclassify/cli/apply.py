@@ -48,8 +48,8 @@ def command(
 
     \b
     Example:
-      metaclassify apply reviewed.jsonl Photos/ --dry-run
-      metaclassify apply reviewed.jsonl Photos/ --for lightroom --embed
+      metaclassify apply review-accepted.jsonl Photos/ --dry-run
+      metaclassify apply review-accepted.jsonl Photos/ --for lightroom --embed
     """
     from metaclassify.annotation.apply import apply_results
 
