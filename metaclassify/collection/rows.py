@@ -106,18 +106,25 @@ def _sheet_lines(sheet: Any) -> list[_Line]:
 def _with_header(
     path: Path, readings: Iterable[Callable[[], Iterator[_Line]]], key_columns: Sequence[str]
 ) -> Table:
-    """Of several ways to read a file, take the one that gives the widest header."""
+    """Of several ways to read a file, take the one whose header has columns and comes first.
+
+    A later one may be a row whose list of tags, cut at ``;``, holds a word such as ``photo``.
+    """
     keys = set(map(_plain, key_columns))
     headers = [(header, lines) for lines in readings if (header := _find_header(lines(), keys))]
     if not headers:
         raise _no_header(path, key_columns)
-    (start, cells), lines = max(headers, key=lambda found: len(found[0][1]))
+    (start, cells), lines = max(headers, key=lambda found: _merit(*found[0]))
     names = [cell.strip() for cell in cells]
     columns = list(filter(None, names))
     for name, count in Counter(map(fold, columns)).items():
         if count > 1:
             raise InputError(f"{path}: {count} columns are named {name!r}; rename all but one")
     return Table(path, columns, lambda: _named(path, lines(), start, names))
+
+
+def _merit(line: int, cells: list[str]) -> tuple[bool, int, int]:
+    return sum(map(bool, cells)) > 1, -line, len(cells)
 
 
 def _find_header(lines: Iterator[_Line], keys: set[str]) -> _Line | None:

@@ -1,5 +1,6 @@
 """Fit one of the thesis's architectures to a lesson."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -40,8 +41,11 @@ def fit_network(lesson: Lesson) -> Fitted:
     model = settings.architecture.build(spec_for(lesson, inputs))
     score = Scorer(model)
 
+    # One neighbourhood a photo is enough to compare two checkpoints, at a tenth of the cost.
+    glance = replace(held_out, nearest=held_out.nearest[:, : settings.m])
+
     def validate() -> float:
-        logits = score(held_out)
+        logits = score(glance)
         return map_label(held_truth, logits) if np.isfinite(logits).all() else -1.0
 
     feed = TrainingFeed(inputs.leanest(), truth, recipe.batch_size, recipe.steps, settings.seed)
