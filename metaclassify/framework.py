@@ -2,6 +2,7 @@
 
 import logging
 import os
+import platform
 import tempfile
 import warnings
 from pathlib import Path
@@ -11,6 +12,8 @@ from metaclassify.progress import silenced
 __all__ = ["keras", "layers", "ops"]
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+if platform.machine() in ("x86_64", "AMD64"):  # Faster also where TensorFlow would leave it off.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 with silenced():
     import keras
     from keras import layers, ops

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from metaclassify.errors import InputError
-from metaclassify.framework import is_tensorflow_on_cpu, keras
+from metaclassify.framework import keras, sees_gpu
 from metaclassify.models.registry import find_loss
 from metaclassify.progress import progress
 from metaclassify.training.recipes import Recipe
@@ -31,8 +31,12 @@ def fit(
     """Train ``model`` in place, and return the step whose weights it keeps."""
     # A twin with the same layers is compiled, so that the model itself is saved with no loss.
     twin, optimiser = keras.Model(model.input, model.outputs[0]), _optimiser(recipe)
-    if is_tensorflow_on_cpu() and twin.count_params() * recipe.steps > _WORTH_COMPILING:
-        _fuse_updates(optimiser, twin.trainable_variables)
+    if keras.backend.backend() == "tensorflow":
+        from metaclassify.training import shortcuts
+
+        feed = shortcuts.as_dataset(feed)
+        if not sees_gpu() and twin.count_params() * recipe.steps > _WORTH_COMPILING:
+            shortcuts.fuse_updates(optimiser, twin.trainable_variables)
     twin.compile(optimiser, find_loss(loss))
     with progress(title="Training", unit="steps", total=len(feed)) as bar:
         watcher = _Watcher(recipe, validate, bar)
@@ -59,16 +63,6 @@ def _optimiser(recipe: Recipe) -> keras.Optimizer:
     )
     optimiser.exclude_from_weight_decay(var_names=["bias"])
     return optimiser
-
-
-def _fuse_updates(optimiser: keras.Optimizer, variables: list[keras.Variable]) -> None:
-    """Make one pass over the weights in place of a dozen. XLA is slower at the rest of a step."""
-    import tensorflow as tf
-
-    optimiser.build(variables)
-    apply = optimiser.apply
-    fused = tf.function(lambda gradients: apply(gradients, variables), jit_compile=True)
-    optimiser.apply = lambda gradients, _: fused(gradients)
 
 
 class _Watcher(keras.callbacks.Callback):
