@@ -58,7 +58,9 @@ setup(
     python_requires=">=3.11",
     packages=[*find_packages(include=["metaclassify", "metaclassify.*"]), "metaclassify.data"],
     package_dir={"metaclassify.data": "data"},
-    package_data={"": ["*.css", "*.html", "*.js", "*.rst", "grids/*.toml", "*.txt", "*.zip"]},
+    package_data={
+        "": ["*.css", "*.html", "*.js", "*.rst", "grids/*.toml", "*.txt", "*.typed", "*.zip"]
+    },
     install_requires=read("requirements.txt").split(),
     extras_require={
         "classic": ["opencv-python-headless>=5.1.0", "scikit-image>=0.26.0"],

@@ -1,16 +1,21 @@
 """Library calls that speed.py times, each in a process of its own: calls.py NAME [ARGUMENTS].
 
-Each prepares its input, and returns the work to time. A peer's runs in the peers' environment.
+Each prepares its input, and returns the work to time or, having timed it, the seconds with a note.
+A peer's runs in the peers' environment.
 """
 
 import os
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 NEIGHBOURS = 24
+SAMPLE = 20
+"""Cosine search is timed on one query in so many, and scaled up."""
+STEPS, WARM_UP = 50, 10
 
 
 def tag_sets(photos: str) -> list[set[str]]:
@@ -41,6 +46,52 @@ def sparse_dot_topn(photos: str):
     )
 
 
+def seconds_of(work) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def cosine(file: str):
+    from metaclassify.neighbours.approximate import ApproximateIndex
+
+    vectors = np.load(file)
+    seeds = np.random.default_rng(0).integers(2**64, size=len(vectors), dtype=np.uint64)
+    ApproximateIndex(vectors[:9], seeds[:9]).search(vectors[:9], seeds[:9], 1)  # Loads the code.
+    start = time.perf_counter()
+    index = ApproximateIndex(vectors, seeds)
+    built = time.perf_counter()
+    rows = index.search(vectors[::SAMPLE], seeds[::SAMPLE], NEIGHBOURS).rows
+    seconds = built - start + SAMPLE * (time.perf_counter() - built)
+
+    hits = []
+    for first in range(0, 2000, 100):
+        exact = vectors[::SAMPLE][first : first + 100] @ vectors.T
+        least = np.partition(exact, -NEIGHBOURS)[:, -NEIGHBOURS, None]
+        hits.append(np.take_along_axis(exact, rows[first : first + 100], 1) >= least - 1e-6)
+    return seconds, f"recall {np.mean(hits):.4f}"
+
+
+def faiss_flat(file: str):
+    import faiss
+
+    vectors = np.load(file)
+    index = faiss.IndexFlatIP(vectors.shape[1])
+    index.add(vectors)
+    return SAMPLE * seconds_of(lambda: index.search(vectors[::SAMPLE], NEIGHBOURS)), ""
+
+
+def matrix_product(file: str):
+    vectors = np.load(file)
+    queries = np.ascontiguousarray(vectors[::SAMPLE])
+
+    def work() -> None:
+        for first in range(0, len(vectors), 1024):
+            queries @ vectors[first : first + 1024].T
+
+    return SAMPLE * seconds_of(work), ""
+
+
 def texts(file: str):
     from metaclassify.encoders import find_backbone
     from metaclassify.features.texts import text_vectors
@@ -50,23 +101,73 @@ def texts(file: str):
     return lambda: text_vectors(Path(file).read_text(encoding="utf-8").splitlines(), clip)
 
 
-def _ltwin():
+def _model(arch: str = "ltwin", feed: str = "text", m: str = "3"):
     from metaclassify.models.feed import ModelInputs
     from metaclassify.models.registry import ARCHITECTURES
     from metaclassify.models.spec import ModelSpec, Scaling
+    from metaclassify.semantics.binary import BinarySpace
+    from metaclassify.semantics.space import SpaceSettings
+    from metaclassify.semantics.tagsets import TagSets
 
     random, photos = np.random.default_rng(0), 4000
     own = {name: random.standard_normal((photos, 512), np.float32) for name in ("features", "tags")}
+    scalings = list(map(Scaling.of, own.values()))
+    if feed == "id":
+        tags = TagSets.of(tag_sets(photos))
+        own["tags"] = BinarySpace.fit(feed, tags, SpaceSettings(5000, "")).encode(tags)
+        scalings[1] = Scaling.binary(5000)
     pool = {f"neighbour_{name}": vectors for name, vectors in own.items()}
-    nearest = random.integers(photos, size=(photos, 6))
-    model = ARCHITECTURES["ltwin"].build(ModelSpec(24, *map(Scaling.of, own.values())))
-    return model, ModelInputs(own, np.arange(photos, dtype=np.uint64), nearest, pool, 3)
+    nearest = random.integers(photos, size=(photos, 2 * int(m)))
+    model = ARCHITECTURES[arch].build(ModelSpec(24, *scalings, m=int(m)))
+    return model, ModelInputs(own, np.arange(photos, dtype=np.uint64), nearest, pool, int(m))
+
+
+def _lesson(inputs):
+    """The default recipe for 12,000 photos, of which only the first steps are taken."""
+    from metaclassify.classifier.settings import Settings
+    from metaclassify.models.feed import TrainingFeed
+    from metaclassify.training.recipes import recipe_for
+
+    recipe = replace(recipe_for(Settings("ltwin"), 12_000, 512), check_every=WARM_UP)
+    truth = np.random.default_rng(0).random((len(inputs), 24)) < 0.15
+    return recipe, TrainingFeed(inputs, truth, recipe.batch_size, STEPS, seed=0)
+
+
+def _rate(times: list[float], batch_size: int):
+    seconds = times[-1] - times[0]
+    return seconds, f"{(STEPS - WARM_UP) * batch_size / seconds:.0f} photos/s"
+
+
+def training(*kind: str):
+    from metaclassify.models.sparse import sparse_twin
+    from metaclassify.training.fit import fit
+
+    (model, inputs), times = _model(*kind), []
+    recipe, feed = _lesson(inputs.leanest())
+    twin = sparse_twin(model, feed.inputs.left_sparse)
+    fit(twin, feed, "bce", recipe, validate=lambda: times.append(time.perf_counter()) or 0.0)
+    return _rate(times, recipe.batch_size)
+
+
+def plain_fit(*kind: str):
+    from metaclassify.framework import keras
+    from metaclassify.models.losses import bce
+    from metaclassify.training.fit import optimiser_for
+
+    (model, inputs), times = _model(*kind), []
+    recipe, feed = _lesson(inputs)
+    clock = keras.callbacks.LambdaCallback(
+        on_train_batch_end=lambda step, logs: times.append(time.perf_counter())
+    )
+    model.compile(optimiser_for(recipe), bce)
+    model.fit(feed, shuffle=False, verbose=0, callbacks=[clock])
+    return _rate(times[WARM_UP - 1 :], recipe.batch_size)
 
 
 def scoring():
     from metaclassify.models.scoring import Scorer
 
-    model, inputs = _ltwin()
+    model, inputs = _model()
     score = Scorer(model)
     score(inputs)
     return lambda: score(inputs)
@@ -75,13 +176,20 @@ def scoring():
 def ten_passes():
     from metaclassify.models.feed import Feed
 
-    model, inputs = _ltwin()
+    model, inputs = _model()
     model.predict(Feed(inputs), verbose=0)
     return lambda: [model.predict(Feed(inputs), verbose=0) for _ in range(10)]
 
 
+def predicting(model: str, table: str):
+    import metaclassify
+    from metaclassify.collection import read_collection
+
+    classifier, (first, *photos) = metaclassify.load(model), read_collection(table).photos[-101:]
+    classifier.predict(first.path, first.tags)
+    return seconds_of(lambda: [classifier.predict(x.path, x.tags) for x in photos]) / 100, ""
+
+
 if __name__ == "__main__":
-    work = globals()[sys.argv[1]](*sys.argv[2:])
-    start = time.perf_counter()
-    work()
-    print("seconds", time.perf_counter() - start)
+    outcome = globals()[sys.argv[1]](*sys.argv[2:])
+    print("seconds", *([seconds_of(outcome)] if callable(outcome) else outcome))

@@ -1,6 +1,7 @@
 """Collections of any size, bred from real photos, so that their tags are as skewed as real ones.
 
 python benchmarks/generate.py TABLE PHOTOS STEM [LABELS]    writes STEM.csv and STEM.npy
+python benchmarks/generate.py TABLE PHOTOS FILE.npy         writes only π, 300 wide
 """
 
 import csv
@@ -63,6 +64,8 @@ def write_collection(table: Path, count: int, stem: Path, labels: int = 0) -> No
 
 
 if __name__ == "__main__":
-    write_collection(
-        Path(sys.argv[1]), int(sys.argv[2]), Path(sys.argv[3]), *map(int, sys.argv[4:])
-    )
+    table, count, target = Path(sys.argv[1]), int(sys.argv[2]), Path(sys.argv[3])
+    if target.suffix == ".npy":
+        np.save(target, tag_vectors(table, count, 300))
+    else:
+        write_collection(table, count, target, *map(int, sys.argv[4:]))

@@ -5,26 +5,23 @@
 A ratio is the peer's median time over ours, so more is better.
 """
 
-import os
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import click
 from PIL import Image
+from timing import CALL, OURS, Timing, timed
 
 from metaclassify.collection import read_collection
 from metaclassify.storage import cache_folder
 
 HERE = Path(__file__).parent
-OURS = [sys.executable, "-m", "metaclassify"]
-CALL = [sys.executable, HERE / "calls.py"]
 Race = dict[str, list]
 
 
@@ -75,6 +72,31 @@ class Races:
         peer = [self.peers, HERE / "calls.py", "sparse_dot_topn", 190_253]
         return {"metaclassify": [*CALL, "jaccard", 190_253], "sparse_dot_topn": peer}
 
+    def cosine(self) -> Race:
+        file, peer = self.work / "vectors.npy", [self.peers, HERE / "calls.py"]
+        generate = [sys.executable, HERE / "generate.py", self.data / "concepts.csv"]
+        subprocess.run([*generate, "190253", file], check=True)
+        return {
+            "metaclassify": [*CALL, "cosine", file],
+            "faiss, flat": [*peer, "faiss_flat", file],
+            "the matrix product alone": [*peer, "matrix_product", file],
+        }
+
+    def ltwin(self) -> Race:
+        return self._training("ltwin", "id", 3)
+
+    def ltwin_m12(self) -> Race:
+        return self._training("ltwin", "id", 12)
+
+    def ltwin_text(self) -> Race:
+        return self._training("ltwin", "text", 3)
+
+    def ltwin_rnn(self) -> Race:
+        return self._training("ltwin-rnn", "id", 3)
+
+    def lzip(self) -> Race:
+        return self._training("lzip", "id", 3)
+
     def scoring(self) -> Race:
         return {"metaclassify": [*CALL, "scoring"], "ten plain passes": [*CALL, "ten_passes"]}
 
@@ -82,6 +104,12 @@ class Races:
         folder = self._folder("scan", sorted((self.data / "images").iterdir())[:3000])
         exiftool = ["exiftool", "-r", "-fast", "-json", "-Subject", "-Keywords", folder]
         return {"metaclassify": [*OURS, "scan", folder], "exiftool -r": exiftool}
+
+    def _training(self, *model: object) -> Race:
+        return {
+            "metaclassify": [*CALL, "training", *model],
+            "plain fit": [*CALL, "plain_fit", *model],
+        }
 
     def _folder(self, name: str, paths: list[Path]) -> Path:
         (self.work / name).mkdir()
@@ -99,23 +127,9 @@ class Races:
         return script
 
 
-def measure(command: list, cache: Path) -> tuple[float, float]:
-    """Seconds and peak megabytes. A command that prints its own seconds leaves out its set-up."""
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as output:
-        fresh = shutil.copytree(cache, Path(folder, "cache"), symlinks=True)
-        environment = os.environ | {"METACLASSIFY_CACHE": str(fresh)}
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            [*map(str, command)], stdout=output, stderr=output, env=environment
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        output.seek(0)
-        printed = output.read()
-    if status:
-        raise click.ClickException(f"{command} failed:\n{printed}")
-    own = [float(line.split()[1]) for line in printed.splitlines() if line.startswith("seconds ")]
-    return (own or [seconds])[0], usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+def measure(command: list, cache: Path) -> Timing:
+    with tempfile.TemporaryDirectory() as folder:
+        return timed(command, shutil.copytree(cache, Path(folder, "cache"), symlinks=True))
 
 
 def warm_cache(work: Path) -> Path:
@@ -123,9 +137,7 @@ def warm_cache(work: Path) -> Path:
     (cache := work / "cache").mkdir()
     (cache / "networks").symlink_to(cache_folder("networks"))
     Image.new("RGB", (8, 8)).save(work / "blank.png")
-    command = [*OURS, "annotate", work / "blank.png", "--labels", "beach,dog,wedding"]
-    environment = os.environ | {"METACLASSIFY_CACHE": str(cache)}
-    subprocess.run(command, env=environment, check=True, capture_output=True)
+    timed([*OURS, "annotate", work / "blank.png", "--labels", "beach,dog,wedding"], cache)
     return cache
 
 
@@ -146,14 +158,12 @@ def main(data: Path, names: tuple[str, ...], peers: Path, photos: int, repeats: 
             rounds = [
                 [measure(command, cache) for command in race.values()] for _ in range(repeats)
             ]
-            results = [list(zip(*each, strict=True)) for each in zip(*rounds, strict=True)]
-            medians = [statistics.median(seconds) for seconds, _ in results]
-            for who, median, (_, memory) in zip(race, medians, results, strict=True):
-                ratio = median / medians[0]
-                print(
-                    f"{name:8} {who:28} {median:8.2f} s {ratio:6.2f}x {max(memory):6.0f} MB",
-                    flush=True,
-                )
+            results = list(zip(*rounds, strict=True))
+            medians = [statistics.median(x.seconds for x in timings) for timings in results]
+            for who, median, timings in zip(race, medians, results, strict=True):
+                memory, ratio = max(x.megabytes for x in timings), median / medians[0]
+                figures = f"{median:8.2f} s {ratio:6.2f}x {memory:6.0f} MB {timings[0].note}"
+                print(f"{name:10} {who:28} {figures}", flush=True)
 
 
 if __name__ == "__main__":

@@ -4,12 +4,12 @@
 Labels, or photos, with no positives are left out of every mean over labels, or over photos.
 """
 
-from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
 
 from metaclassify.errors import InputError
+from metaclassify.parallel import slices
 
 TOP_KS = (3, 5)
 CALIBRATION_BINS = 10
@@ -223,9 +223,8 @@ def _count_below(ascending: np.ndarray, rows: np.ndarray, values: np.ndarray) ->
     return low
 
 
-def _blocks(rows: int, columns: int) -> Iterator[slice]:
-    step = max(1, _BLOCK_CELLS // max(1, columns))
-    return (slice(start, start + step) for start in range(0, rows, step))
+def _blocks(rows: int, columns: int) -> list[slice]:
+    return slices(rows, max(1, _BLOCK_CELLS // max(1, columns)))
 
 
 def _ratio(parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:

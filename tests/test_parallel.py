@@ -2,15 +2,14 @@ import os
 import subprocess
 import sys
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pytest
 from toy import ToyBackbone
 
-from metaclassify.collection import read_collection
-from metaclassify.features.extract import extract
-from metaclassify.parallel import cluster, distribute, in_threads
+from metaclassify.encoders import BACKBONES
+from metaclassify.parallel import in_threads
 
 
 def test_threads_keep_the_order_and_read_only_a_little_ahead():
@@ -49,17 +48,46 @@ def dask(tmp_path):
             process.wait()
 
 
-def test_a_cluster_gives_the_local_result_also_when_a_worker_dies(
-    dask, table, tmp_path, monkeypatch
+@dataclass(frozen=True, kw_only=True)
+class FatalBackbone(ToyBackbone):
+    """Notes each process that it runs in, and kills one of them at its third batch."""
+
+    victim: int
+    log: Path
+
+    def encode_images(self, pixels, dtype):
+        with self.log.open("a") as file:
+            file.write(f"{os.getpid()}\n")
+        if self.log.read_text().split().count(str(os.getpid())) == 3 and os.getpid() == self.victim:
+            os._exit(1)
+        time.sleep(0.05)
+        return super().encode_images(pixels, dtype)
+
+
+def test_a_cluster_gives_the_local_results_also_when_a_worker_dies(
+    dask, run, table, model, tmp_path, monkeypatch
 ):
-    (address, workers), photos = dask, read_collection(table).photos
-    local = extract(photos, ToyBackbone()).vectors
-    monkeypatch.setenv("METACLASSIFY_CACHE", str(tmp_path / "empty"))
-    with cluster(address):
-        np.testing.assert_array_equal(extract(photos, ToyBackbone()).vectors, local)
-        results = distribute(lambda x: time.sleep(0.03) or (x, os.getpid()), range(40))
-        first = [next(results) for _ in range(10)]
-        workers[0].kill()
-        numbers, processes = zip(*first, *results, strict=True)
-    assert numbers == tuple(range(40))
-    assert set(processes) == {worker.pid for worker in workers}
+    address, workers = dask
+    monkeypatch.chdir(tmp_path)
+    grid = f"source = '{table}'\nfeatures = 'local.npy'\n[tables.a]\narch = ['knn', 'svm']"
+    Path("grid.toml").write_text(grid)
+
+    def results(name, *options):
+        commands = [
+            ["extract", table, "-o", f"{name}.npy"],
+            ["annotate", table, "--model", model],
+            ["experiment", "grid.toml", "-o", name],
+        ]
+        for number, command in enumerate(commands):
+            monkeypatch.setenv("METACLASSIFY_CACHE", str(tmp_path / f"{name}-{number}"))
+            result = run(*command, *options)
+            assert result.exit_code == 0, result.output
+            yield result.stdout
+        yield Path(f"{name}.npy").read_bytes()
+
+    local = list(results("local"))
+    backbone = FatalBackbone(victim=workers[0].pid, log=tmp_path / "processes")
+    monkeypatch.setitem(BACKBONES, "clip-b32", backbone)
+    assert list(results("remote", "--scheduler", address)) == local
+    assert [worker.poll() for worker in workers] == [1, None]
+    assert set(backbone.log.read_text().split()) == {str(worker.pid) for worker in workers}

@@ -1,20 +1,25 @@
 """What a trained model and label names alone have in common: photos in, predictions out."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from metaclassify.classifier.choice import Calibration, Choice
-from metaclassify.classifier.describer import Described, Describer, Matrix, Source, read_source
+from metaclassify.classifier.describer import (
+    Described,
+    Describer,
+    Matrix,
+    Source,
+    read_one,
+    read_source,
+)
 from metaclassify.classifier.prediction import Prediction
 from metaclassify.classifier.reasons import Explainer, Scored
-from metaclassify.collection import Collection, Photo, ReadOptions
+from metaclassify.collection import Collection, ReadOptions
 from metaclassify.collection.vocabulary import Vocabulary
-from metaclassify.errors import InputError, Problem
+from metaclassify.errors import Problem
 from metaclassify.keywords.spelling import distinct, fold
 from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.neighbours.pool import Pool
@@ -68,15 +73,7 @@ class Annotator(ABC):
 
         ``tags`` stand in for the keywords in the file and its sidecars; one string is one tag.
         """
-        matrix: np.ndarray | None
-        if isinstance(photo, np.ndarray):
-            collection, matrix = Collection(Path(), [Photo("", "")]), photo.reshape(1, -1)
-        elif not os.path.isfile(photo):
-            raise InputError(f"{photo}: no such file; give the path of one photo")
-        else:
-            collection, matrix = read_source(photo)
-        if len(collection) > 1:
-            raise InputError(f"{photo}: lists several photos; use annotate for those")
+        collection, matrix = read_one(photo)
         if tags is not None:
             given = distinct([tags] if isinstance(tags, str) else map(str, tags))
             collection = collection.with_photos([replace(collection.photos[0], tags=given)])

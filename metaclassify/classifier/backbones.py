@@ -17,7 +17,7 @@ def named_backbone(name: StrPath | None) -> Backbone:
         return find_backbone(str(name or DEFAULT_BACKBONE))
     if saved := read_state(Path(name))["backbone"]:
         return backbone_from_state(saved)
-    raise InputError(f"{name}: learned from precomputed features, so it has no backbone")
+    raise InputError(f"{name}: learned from precomputed features; name another backbone")
 
 
 def backbone_state(backbone: Backbone) -> State:

@@ -1,7 +1,9 @@
 """From a user's photos to what a model sees of them."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -33,12 +35,29 @@ def read_source(
     source: Source, features: Matrix | None = None, options: ReadOptions | None = None
 ) -> tuple[Collection, np.ndarray | None]:
     """The collection, and its precomputed features if it comes with some."""
+    if not isinstance(source, str | os.PathLike | Collection):
+        raise InputError(f"a {type(source).__name__} is no source; give a table's or folder's path")
     if not isinstance(source, Collection):
         options = replace(options or ReadOptions(), needs_files=features is None)
         source = read_collection(source, options)
     if not source.photos:
         raise InputError(f"{source.source}: has no photos; give a table or a folder of photos")
     return source, None if features is None else open_matrix(features, source.rows)
+
+
+def read_one(photo: Matrix) -> tuple[Collection, np.ndarray | None]:
+    """The same for one photo: a file, or its row of precomputed features."""
+    if isinstance(photo, np.ndarray) and photo.squeeze().ndim <= 1:
+        return Collection(Path(), [Photo("", "")]), photo.reshape(1, -1)
+    if not isinstance(photo, str | os.PathLike):
+        raise InputError(
+            "a photo is read from its file, not from pixels; save it and give its path"
+        )
+    if not os.path.exists(photo):
+        raise InputError(f"{photo}: no such file; give the path of one photo")
+    if os.path.isdir(photo) or len(collection := read_source(photo)[0]) > 1:
+        raise InputError(f"{photo}: is not one photo; use annotate for a folder or a table")
+    return collection, None
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Labels with no training: their names are compared with pixels, tags and neighbours."""
 
+import os
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -34,16 +34,20 @@ Adjustment = Callable[[PhotoSet, np.ndarray], np.ndarray]
 
 
 def from_names(
-    labels: Iterable[str] | Path | None = None, backbone: StrPath | None = None
+    labels: Iterable[str] | StrPath | None = None, backbone: StrPath | None = None
 ) -> "NameClassifier":
-    """A classifier for these names, a ``Path``'s vocabulary, or else the built-in one. ::
+    """A classifier for these names, a vocabulary file, or else the built-in one.
 
-    metaclassify.from_names(["beach", "dog"]).predict("pier.jpg").labels
+    ::
+
+        metaclassify.from_names(["beach", "dog"]).predict("pier.jpg").labels
     """
     if labels is None:
         vocabulary = general_vocabulary()
+    elif isinstance(labels, os.PathLike) or (isinstance(labels, str) and labels.endswith(".txt")):
+        vocabulary = read_vocabulary(labels)
     else:
-        vocabulary = read_vocabulary(labels) if isinstance(labels, Path) else Vocabulary.of(labels)
+        vocabulary = Vocabulary.of(labels)
     if not vocabulary.terms:
         raise SettingsError("there are no labels to score; name some, as in beach,dog")
     encoder = named_backbone(backbone)

@@ -14,7 +14,7 @@ from metaclassify.classifier.named import NameClassifier
 from metaclassify.classifier.reasons import Scored
 from metaclassify.classifier.settings import Settings, check_choice
 from metaclassify.classifier.wiring import Wiring
-from metaclassify.collection import Collection
+from metaclassify.collection import Collection, ReadOptions
 from metaclassify.collection.vocabulary import Vocabulary
 from metaclassify.errors import InputError, Problem
 from metaclassify.evidence.names import LabelNames
@@ -68,10 +68,15 @@ class Classifier(Annotator):
         save(self, path)
 
     def inputs(
-        self, source: Source, *, pool: str | None = None, features: Matrix | None = None
+        self,
+        source: Source,
+        *,
+        pool: str | None = None,
+        features: Matrix | None = None,
+        read_options: ReadOptions | None = None,
     ) -> Feed:
         """The inputs of :attr:`model` for each readable photo of a source, for plain Keras."""
-        photos = self.describe(*read_source(source, features)).photoset
+        photos = self.describe(*read_source(source, features, read_options)).photoset
         return Feed(self.wiring.inputs(photos, self.pool_for(photos, pool))[0])
 
     def describe(self, collection: Collection, matrix: np.ndarray | None) -> Described:

@@ -22,11 +22,11 @@ class Wiring:
     def inputs(self, photos: PhotoSet, pool: Pool) -> tuple[ModelInputs, Matches]:
         settings, architecture = self.settings, self.settings.architecture
         inputs, matches = self.own_inputs(photos), Matches.none(len(photos), 0)
-        if settings.searches:
-            matches = pool.nearest(photos, settings.neighbours, settings.M)
         if self.evidence is not None:
-            evidence = self.evidence.gather(photos, pool, matches, settings.neighbours)
+            evidence, matches = self.evidence.gather(photos, pool, settings.neighbours, settings.M)
             inputs = replace(inputs, own={**inputs.own, "evidence": evidence})
+        elif architecture.neighbours:
+            matches = pool.nearest(photos, settings.neighbours, settings.M)
 
         others: dict[str, Vectors] = {}
         if architecture.neighbours:

@@ -10,7 +10,7 @@ from metaclassify.classifier.choice import Choice
 from metaclassify.classifier.describer import Described, Matrix, Source, read_source
 from metaclassify.classifier.trained import Classifier
 from metaclassify.collection import Collection, Photo, ReadOptions
-from metaclassify.errors import InputError, Problem
+from metaclassify.errors import InputError, Problem, SettingsError
 from metaclassify.evaluation.baselines import baseline_scores
 from metaclassify.keywords.spelling import fold
 from metaclassify.neighbours.protocols import luck_of, pool_rows
@@ -57,6 +57,8 @@ def evaluate(
 
     Neighbours follow the protocol that the model was trained under, unless ``pool`` is given.
     """
+    if not isinstance(classifier, Classifier):
+        raise SettingsError("evaluate takes a trained model; get one from metaclassify.load")
     choice, settings = Choice(top_k, threshold, precision), classifier.settings
     collection, matrix = read_source(source, features, read_options)
     collection = _with_truth(collection, classifier)
@@ -81,7 +83,10 @@ def evaluate(
     scores = np.concatenate([scored.probabilities for _, _, scored in parts])
     truth = truth_of(photos, classifier.labels)
     if not truth.any():
-        raise InputError(f"{collection.source}: no photo to score has any of the model's labels")
+        raise InputError(
+            f"{collection.source}: no photo to score has any of the model's labels; "
+            "compare their spelling with `metaclassify info`"
+        )
     chosen = classifier.calibration.choose(scores, choice)
     compared = (
         {"this model": scores, **baseline_scores(classifier.bank, photoset)} if baselines else {}
@@ -126,8 +131,9 @@ def _split_to_score(collection: Collection, split: str | None) -> str | None:
     if split in (None, "test"):
         split = "test" if "test" in given else None
     if not any(_counts(photo, split) for photo in collection.photos):
-        where = f" in the {split} split" if split else ""
-        raise InputError(f"{collection.source}: no photo{where} has labels to measure against")
+        if split and split not in given:
+            raise InputError(f"{collection.source}: has no {split} split; leave out --split")
+        raise InputError(f"{collection.source}: no photo to score has labels; fill some in")
     return split
 
 
@@ -145,7 +151,6 @@ def _rows_to_score(
         counted &= ~learned
         rows = np.flatnonzero(counted)
         counted[rows] = ~classifier.bank.holds_copy(photos.take(rows))
-        log.info("Scoring the %d photos that the model never learned from.", counted.sum())
     elif split != "train" and (seen := (counted & learned).sum()):
         log.warning("The model learned from %d of these photos, which flatters it.", seen)
     if not counted.any():
@@ -153,4 +158,6 @@ def _rows_to_score(
             f"{collection.source}: the model learned from all of these photos; give other photos, "
             "or see its validation score with `metaclassify info`"
         )
+    if split is None:
+        log.info("Scoring the %d photos that the model never learned from.", counted.sum())
     return np.flatnonzero(counted)

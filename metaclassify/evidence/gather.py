@@ -40,17 +40,25 @@ class Evidence:
     names: LabelNames
     records: TagRecords
 
-    def gather(self, photos: PhotoSet, pool: Pool, matches: Matches, by: str) -> np.ndarray:
-        """(photos, labels, clues). ``matches`` are in the pool, but only the bank's labels vote."""
+    def gather(self, photos: PhotoSet, pool: Pool, by: str, k: int) -> tuple[np.ndarray, Matches]:
+        """(photos, labels, clues), and the pool's ``k`` nearest. Only the bank's labels vote."""
+        if pool is self.bank.voters:
+            found = pool.nearest(photos, by, max(k, VOTERS))
+            matches, voters = found.part(k=k), found.part(k=VOTERS)
+        else:
+            matches, voters = (
+                pool.nearest(photos, by, k),
+                self.bank.voters.nearest(photos, by, VOTERS),
+            )
         labels = self.bank.truth.shape[1]
         evidence = np.zeros((len(photos), labels, len(CLUES)), np.float32)
         for part in slices(len(photos), max(_PAIRS_AT_ONCE // labels, 1)):
             some = photos.take(np.arange(part.start, part.stop))
-            near = Matches(matches.rows[part], matches.similarities[part])
-            clues = self._of_pixels(some, pool, near) | self._of_tags(some) | self._votes(some, by)
+            clues = self._of_pixels(some, pool, matches.part(part)) | self._of_tags(some)
+            clues |= self._votes(*voters.part(part))
             for place, name in enumerate(CLUES):
                 evidence[part, :, place] = clues[name]
-        return evidence
+        return evidence, matches
 
     def _of_pixels(self, photos: PhotoSet, pool: Pool, matches: Matches) -> dict[str, np.ndarray]:
         own = self.names.in_pixels(photos.features)
@@ -67,8 +75,7 @@ class Evidence:
             "tags": np.log1p(photos.tags.sizes)[:, None],
         }
 
-    def _votes(self, photos: PhotoSet, by: str) -> dict[str, np.ndarray]:
-        rows, similarities = self.bank.voters.nearest(photos, by, VOTERS)
+    def _votes(self, rows: np.ndarray, similarities: np.ndarray) -> dict[str, np.ndarray]:
         surprises = self.bank.votes[rows] - self.records.rates
         return {
             "vote": Matches(rows, np.square(similarities)).mean_of(surprises, doubt=0.03),

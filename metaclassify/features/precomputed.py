@@ -63,7 +63,9 @@ def _open_file(file: Path) -> np.ndarray:
             return _read_hdf5(file)
         return np.lib.format.open_memmap(file, mode="r")
     except (OSError, ValueError, EOFError) as error:
-        raise InputError(f"{file}: not a readable .npy or .h5 matrix ({error})") from error
+        raise InputError(
+            f"{file}: not a readable .npy or .h5 matrix ({error}); save one with numpy.save"
+        ) from error
 
 
 def _read_hdf5(file: Path) -> np.ndarray:

@@ -18,6 +18,11 @@ def whole_numbers(vectors: np.ndarray) -> np.ndarray:
     return np.rint(unit(vectors) * np.float32(_LENGTH))
 
 
+def as_cosines(found: Matches) -> Matches:
+    """From the products of `whole_numbers`."""
+    return Matches(found.rows, np.minimum(found.similarities / _LENGTH**2, 1))
+
+
 class CosineIndex:
     def __init__(self, vectors: np.ndarray, seeds: np.ndarray) -> None:
         self._parts = slices(len(vectors), _PHOTOS_AT_ONCE)
@@ -36,7 +41,7 @@ class CosineIndex:
             )
             for part, block in zip(self._parts, self._blocks, strict=True):
                 _select(queries @ block.T, part.start, self._seeds[part], starts[some], *lists)
-        return Matches(found.rows, np.minimum(found.similarities / _LENGTH**2, 1))
+        return as_cosines(found)
 
 
 @njit(nogil=True, cache=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from metaclassify.progress import progress
 
 MAX_COPIES = 512
 """Past this many copies of itself among its nearest, a photo's other places stay empty."""
+EXACT_UP_TO = 100_000
+"""Cosine search in a larger pool is approximate. A bank of the default size is not larger."""
 _QUERIES_AT_ONCE = 8192
 
 Search = Callable[[PhotoSet, np.ndarray, int], Matches]
@@ -107,7 +110,12 @@ class Pool:
         return search
 
     def _cosine(self, by: str) -> Search:
-        index = CosineIndex(self.photos.vectors[by], self.photos.seeds)
-        return lambda queries, rows, k: index.search(
-            queries.vectors[by][rows], queries.seeds[rows], k
-        )
+        kind: Callable[[np.ndarray, np.ndarray], Any] = CosineIndex
+        if len(self.photos) > EXACT_UP_TO:
+            from metaclassify.neighbours.approximate import ApproximateIndex as kind
+        index = kind(self.photos.vectors[by], self.photos.seeds)
+
+        def search(queries: PhotoSet, rows: np.ndarray, k: int) -> Matches:
+            return index.search(queries.vectors[by][rows], queries.seeds[rows], k)
+
+        return search

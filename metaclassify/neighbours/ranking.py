@@ -23,6 +23,9 @@ class Matches(NamedTuple):
     def none(cls, queries: int, k: int) -> "Matches":
         return cls(np.full((queries, k), EMPTY, np.int32), np.zeros((queries, k), np.float32))
 
+    def part(self, queries: slice = slice(None), k: int | None = None) -> "Matches":
+        return Matches(self.rows[queries, :k], self.similarities[queries, :k])
+
     def mean_of(self, values: np.ndarray, doubt: float) -> np.ndarray:
         """(queries, k, n) values weighed by similarity, and toward 0 by a weight of ``doubt``."""
         total = np.einsum("qk,qkn->qn", self.similarities, values)

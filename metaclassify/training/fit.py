@@ -30,7 +30,7 @@ def fit(
 ) -> int:
     """Train ``model`` in place, and return the step whose weights it keeps."""
     # A twin with the same layers is compiled, so that the model itself is saved with no loss.
-    twin, optimiser = keras.Model(model.input, model.outputs[0]), _optimiser(recipe)
+    twin, optimiser = keras.Model(model.input, model.outputs[0]), optimiser_for(recipe)
     if keras.backend.backend() == "tensorflow":
         from metaclassify.training import shortcuts
 
@@ -48,7 +48,7 @@ def fit(
     return watcher.best_step or watcher.step
 
 
-def _optimiser(recipe: Recipe) -> keras.Optimizer:
+def optimiser_for(recipe: Recipe) -> keras.Optimizer:
     if recipe.optimiser == "rmsprop":
         return keras.optimizers.RMSprop(recipe.learning_rate, global_clipnorm=_GRADIENT_NORM)
     warm_up = recipe.steps // 10 + 1

@@ -103,3 +103,24 @@ def test_a_missing_or_broken_photo_is_an_error(trained, tmp_path):
     for name in ("empty.jpg", "gone.jpg"):
         with pytest.raises(InputError, match=name):
             trained().predict(tmp_path / name)
+
+
+@pytest.mark.parametrize("options", [{}, {"arch": "ltwin", "epochs": 12}], ids=["fusion", "ltwin"])
+def test_a_loop_of_predictions_builds_no_index_and_traces_no_graph(
+    trained, table, options, monkeypatch
+):
+    classifier, photos = trained(**options), table.parent / "photos"
+    for number, tags in enumerate([["seine"], ["unseen"], ["seine", "forum", "noise1"]]):
+        classifier.predict(photos / f"{number}.png", tags)
+    monkeypatch.setattr("metaclassify.neighbours.pool.JaccardIndex", None)
+    monkeypatch.setattr("keras.layers.Dense.call", None)
+    for number, tags in enumerate([["tiber"], [], ["desk", "noise2"]], start=5):
+        assert classifier.predict(photos / f"{number}.png", tags).scores
+
+
+def test_what_is_no_photo_or_source_is_named(trained, table):
+    for photo, cause in [(np.zeros((8, 8, 3)), "not from pixels"), (table.parent, "use annotate")]:
+        with pytest.raises(metaclassify.MetaclassifyError, match=cause):
+            trained().predict(photo)
+    with pytest.raises(metaclassify.MetaclassifyError, match="a list is no source"):
+        trained().annotate([table])

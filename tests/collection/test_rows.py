@@ -31,6 +31,11 @@ def test_reads_back_what_the_csv_module_wrote(write, body, delimiter):
     assert contents(write("t.csv", text.getvalue())) == expected
 
 
+def test_a_tag_that_could_name_a_column_makes_no_header(write):
+    path = write("t.csv", "image,tags\na.jpg,sea;image;dusk;pier\nb.jpg,sky\n")
+    assert contents(path) == [["a.jpg", "sea;image;dusk;pier"], ["b.jpg", "sky"]]
+
+
 @quickly
 @given(st.lists(st.lists(cells, max_size=3), min_size=1, max_size=4))
 def test_reads_back_json_lines(write, lists):

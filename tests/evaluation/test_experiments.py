@@ -4,10 +4,12 @@ import statistics
 
 import pytest
 
+import metaclassify
 from metaclassify.collection import read_collection
 from metaclassify.errors import InputError
 from metaclassify.evaluation.experiments import variations
 from metaclassify.evaluation.experiments.grid import read_grid
+from metaclassify.evaluation.experiments.run import Run
 from metaclassify.storage import shipped_file
 
 GRID = """
@@ -52,6 +54,17 @@ def test_a_grid_gives_tables_and_plots_shares_runs_and_resumes(run, table, tmp_p
     times = [file.stat().st_mtime_ns for file in files[1:]]
     assert run(*command).stdout == first.stdout
     assert [file.stat().st_mtime_ns for file in files[1:]] == times
+
+
+def test_photos_that_are_set_aside_are_the_external_pool_and_nothing_else(table, monkeypatch):
+    made, train = [], metaclassify.train
+    monkeypatch.setattr(
+        metaclassify, "train", lambda *x, **y: made.append(train(*x, **y)) or made[0]
+    )
+    options = {"arch": "ltn", "epochs": 1, "protocol": "external", "set_aside": 40}
+    Run.of(options | {"source": str(table)}, split=0).perform()
+    pool, learned = made[0].external.photos.seeds, made[0].learned
+    assert (len(pool), len(learned), len({*pool, *learned})) == (40, 160, 200)
 
 
 def test_the_classic_baseline_runs_from_pixels(run, table, tmp_path):

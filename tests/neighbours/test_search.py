@@ -1,12 +1,14 @@
-"""Both indexes against brute force."""
+"""The indexes against brute force."""
 
 import numpy as np
 import pytest
 from sklearn.metrics.pairwise import cosine_similarity
 from toy import photoset
 
+from metaclassify.neighbours.approximate import ApproximateIndex
 from metaclassify.neighbours.cosine import CosineIndex
 from metaclassify.neighbours.jaccard import JaccardIndex
+from metaclassify.neighbours.pool import Pool
 from metaclassify.neighbours.ranking import ring_starts
 
 
@@ -41,3 +43,28 @@ def test_cosine_equals_scikit_learn():
     np.testing.assert_allclose(found.similarities[:20], best, atol=5e-4)
     np.testing.assert_allclose(np.take_along_axis(exact, found.rows[:20], 1), best, atol=1e-3)
     assert (found.rows[20] == -1).all()
+
+
+@pytest.mark.parametrize(("distinct", "least_recall"), [(40, 1.0), (4000, 0.99)])
+def test_the_approximate_index_finds_the_exact_neighbours_ties_included(distinct, least_recall):
+    random = np.random.default_rng(0)
+    vectors = random.normal(size=(distinct, 33))[random.integers(distinct, size=6000)]
+    vectors[:1000], vectors[1000] = vectors[0], 0
+    seeds, queries = photoset([()] * 6000).seeds, slice(950, 1150)
+    exact, found = (
+        index(vectors, seeds).search(vectors[queries], seeds[queries], 9)
+        for index in (CosineIndex, ApproximateIndex)
+    )
+    same = exact.rows == found.rows
+    assert same.mean() >= least_recall
+    np.testing.assert_array_equal(found.similarities[same], exact.similarities[same])
+    assert len({tuple(rows) for rows in found.rows[:50]}) > 45
+
+
+def test_a_large_pool_goes_to_the_approximate_index(monkeypatch):
+    vectors = np.random.default_rng(0).normal(size=(50, 8))
+    photos = photoset([()] * 50, text=vectors)
+    exact = Pool(photos).nearest(photos, "text", 3)
+    monkeypatch.setattr("metaclassify.neighbours.pool.EXACT_UP_TO", 49)
+    monkeypatch.setattr("metaclassify.neighbours.pool.CosineIndex", None)
+    np.testing.assert_array_equal(Pool(photos).nearest(photos, "text", 3).rows, exact.rows)

@@ -37,7 +37,7 @@ def read_grid(path: Path, data: Path | None = None) -> list[Table]:
     try:
         grid = _lower(tomllib.loads(read_text(path, MAX_GRID_BYTES)))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: not TOML ({error})") from error
+        raise InputError(f"{path}: not TOML ({error}); mend that line") from error
     tables = grid.pop("tables", None)
     if not (
         isinstance(tables, dict) and tables and all(isinstance(x, dict) for x in tables.values())

@@ -91,9 +91,6 @@ class Run:
 
     def perform(self) -> dict[str, Any]:
         """The metrics, and each label's figures for the plots."""
-        from metaclassify.evaluation.evaluate import evaluate
-        from metaclassify.training.train import train
-
         options = dict(self.training)
         collection, matrix = _read(
             self.source, options.pop("features", None), ReadOptions(**self.reading)
@@ -108,6 +105,8 @@ class Run:
         if options.get("arch") in BASELINES:
             labels, truth, scores, problems = self._baseline(collection, matrix)
         else:
+            from metaclassify import evaluate, train  # These bring in TensorFlow.
+
             with remembering_neighbours():
                 classifier = train(collection, features=matrix, **options)
                 result = evaluate(classifier, collection, features=matrix, pool=self.pool)

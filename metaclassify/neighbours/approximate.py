@@ -1,0 +1,88 @@
+"""Cosine search in a large pool: faiss makes a short list, which is then ranked exactly."""
+
+import faiss
+import numpy as np
+from numba import njit
+
+from metaclassify.features.geometry import unit
+from metaclassify.neighbours.cosine import as_cosines, whole_numbers
+from metaclassify.neighbours.ranking import Matches, beats, offer, ring_starts
+from metaclassify.parallel import in_threads, slices
+
+# A sum of unrelated tags lies between clusters, so 99% of its neighbours take this many to find.
+_CLUSTERS_SEARCHED = 440
+_CLUSTER_SIZE = 180
+_SHORT_LIST = 128
+_ROWS_AT_ONCE = 4096
+
+
+class ApproximateIndex:
+    """Equal vectors are indexed once, so thousands of equal tag sets cost no more than one."""
+
+    def __init__(self, vectors: np.ndarray, seeds: np.ndarray) -> None:
+        parts = slices(len(vectors), _ROWS_AT_ONCE)
+        whole = np.concatenate([whole_numbers(vectors[part]).astype(np.int16) for part in parts])
+        _, firsts, kinds = np.unique(
+            whole.view(f"V{whole[0].nbytes}")[:, 0], return_index=True, return_inverse=True
+        )
+        self._distinct = whole[firsts]
+        self._rows = np.lexsort((seeds, kinds))
+        self._seeds = seeds[self._rows]
+        self._starts = np.searchsorted(kinds[self._rows], np.arange(len(firsts) + 1))
+        self._index = _faiss_index(self._distinct)
+
+    def search(self, vectors: np.ndarray, seeds: np.ndarray, k: int) -> Matches:
+        """As `CosineIndex.search`, but for the one neighbour in a hundred that it misses."""
+        queries, found = whole_numbers(vectors).astype(np.int16), Matches.none(len(vectors), k)
+        listed, starts = self._index.search(unit(queries), _SHORT_LIST + k)[1], ring_starts(seeds)
+
+        def rank(part: slice) -> None:
+            pool = self._distinct, self._starts, self._rows, self._seeds
+            outputs = found.rows[part], found.similarities[part]
+            _rank(queries[part], starts[part], listed[part], *pool, *outputs)
+
+        list(in_threads(rank, slices(len(queries), _ROWS_AT_ONCE)))
+        return as_cosines(found)
+
+
+def _faiss_index(vectors: np.ndarray) -> faiss.Index:
+    count, width = vectors.shape
+    clusters, pairs = count // _CLUSTER_SIZE, -(-width // 2)
+    recipe = f"RR{2 * pairs},IVF{clusters},PQ{pairs}x4fs" if clusters > 8 else "Flat"
+    index = faiss.index_factory(width, recipe, faiss.METRIC_INNER_PRODUCT)
+    if not index.is_trained:
+        lists = faiss.downcast_index(index.index)
+        lists.nprobe, lists.cp.niter, lists.pq.cp.niter = _CLUSTERS_SEARCHED, 5, 5
+        index.train(unit(vectors[::4]))
+    for part in slices(count, 16 * _ROWS_AT_ONCE):
+        index.add(unit(vectors[part]))
+    return index
+
+
+@njit(nogil=True, cache=True)
+def _rank(
+    queries: np.ndarray,
+    ring: np.ndarray,
+    listed: np.ndarray,
+    distinct: np.ndarray,
+    starts: np.ndarray,
+    photos: np.ndarray,
+    seeds: np.ndarray,
+    all_rows: np.ndarray,
+    all_similarities: np.ndarray,
+) -> None:
+    for query, vector in enumerate(queries):
+        rows, similarities = all_rows[query], all_similarities[query]
+        waits = np.zeros(len(rows), np.uint64)
+        for kind in listed[query][listed[query] >= 0]:
+            product = np.int32(0)
+            for axis, value in enumerate(vector):
+                product = np.int32(product + value * distinct[kind, axis])
+            first, count = starts[kind], starts[kind + 1] - starts[kind]
+            nearest = np.searchsorted(seeds[first : first + count], ring[query])
+            for step in range(count):
+                place = first + (nearest + step) % count
+                wait = seeds[place] - ring[query]
+                if not beats(np.float32(product), wait, similarities[-1], waits[-1]):
+                    break
+                offer(photos[place], np.float32(product), wait, rows, similarities, waits)
