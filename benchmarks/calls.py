@@ -102,7 +102,7 @@ def texts(file: str):
 
 
 def _model(arch: str = "ltwin", feed: str = "text", m: str = "3"):
-    from metaclassify.models.feed import ModelInputs
+    from metaclassify.models.inputs import ModelInputs
     from metaclassify.models.registry import ARCHITECTURES
     from metaclassify.models.spec import ModelSpec, Scaling
     from metaclassify.semantics.binary import BinarySpace
@@ -139,11 +139,11 @@ def _rate(times: list[float], batch_size: int):
 
 
 def training(*kind: str):
-    from metaclassify.models.sparse import sparse_twin
+    from metaclassify.models.sparse import leanest, sparse_twin
     from metaclassify.training.fit import fit
 
     (model, inputs), times = _model(*kind), []
-    recipe, feed = _lesson(inputs.leanest())
+    recipe, feed = _lesson(leanest(inputs))
     twin = sparse_twin(model, feed.inputs.left_sparse)
     fit(twin, feed, "bce", recipe, validate=lambda: times.append(time.perf_counter()) or 0.0)
     return _rate(times, recipe.batch_size)

@@ -62,6 +62,12 @@ class Races:
             "a Transformers script": self._pipeline("script", photo),
         }
 
+    def single_model(self) -> Race:
+        photo, model = min((self.data / "originals").iterdir()), self.work / "model.h5"
+        timed([*OURS, "train", self.data / "concepts.csv", "-o", model], cache_folder())
+        timed(command := [*OURS, "annotate", photo, "--model", model], cache_folder())
+        return {"metaclassify": command, "a Transformers script": self._pipeline("script", photo)}
+
     def texts(self) -> Race:
         photos = read_collection(self.data / "concepts.csv").photos[: self.photos]
         file = self.work / "tags.txt"
@@ -163,7 +169,7 @@ def main(data: Path, names: tuple[str, ...], peers: Path, photos: int, repeats: 
             for who, median, timings in zip(race, medians, results, strict=True):
                 memory, ratio = max(x.megabytes for x in timings), median / medians[0]
                 figures = f"{median:8.2f} s {ratio:6.2f}x {memory:6.0f} MB {timings[0].note}"
-                print(f"{name:10} {who:28} {figures}", flush=True)
+                print(f"{name:12} {who:28} {figures}", flush=True)
 
 
 if __name__ == "__main__":

@@ -44,12 +44,8 @@ def network_to_bytes(network: keras.Model) -> bytes:
 
 
 def network_from_bytes(content: bytes) -> keras.Model:
+    """Refuses the layers that would run code from the file."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "network.h5")
         path.write_bytes(content)
-        return load_network(path)
-
-
-def load_network(path: Path) -> keras.Model:
-    """Refuses the layers that would run code from the file."""
-    return keras.saving.load_model(path, compile=False, safe_mode=True)
+        return keras.saving.load_model(path, compile=False, safe_mode=True)

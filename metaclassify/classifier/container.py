@@ -48,6 +48,15 @@ def read_state(path: Path) -> State:
         raise damaged(path) from error
 
 
+def read_network(path: Path) -> bytes:
+    """The reverse of `with_state`, for a file that `read_state` has accepted."""
+    content = io.BytesIO()
+    with h5py.File(path, "r", locking=False) as file, h5py.File(content, "w") as network:
+        network.attrs.update(file.attrs)
+        file.copy("model_weights", network)
+    return content.getvalue()
+
+
 def damaged(path: Path) -> ModelFileError:
     return ModelFileError(f"{path}: cut short, damaged or not a model file; copy or train it again")
 

@@ -8,15 +8,21 @@ import numpy as np
 from metaclassify import __version__
 from metaclassify.classifier.backbones import backbone_from_state, backbone_state
 from metaclassify.classifier.choice import Calibration
-from metaclassify.classifier.container import check_name, damaged, read_state, with_state
+from metaclassify.classifier.container import (
+    check_name,
+    damaged,
+    read_network,
+    read_state,
+    with_state,
+)
 from metaclassify.classifier.describer import Describer
+from metaclassify.classifier.network import Network
 from metaclassify.classifier.settings import Settings
 from metaclassify.classifier.trained import Classifier
 from metaclassify.classifier.wiring import Wiring
 from metaclassify.collection.vocabulary import Term, Vocabulary
 from metaclassify.errors import ModelFileError, SettingsError
 from metaclassify.evidence import Evidence
-from metaclassify.framework import load_network, network_to_bytes
 from metaclassify.neighbours.bank import Bank
 from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.neighbours.pool import Pool
@@ -26,6 +32,8 @@ from metaclassify.storage import StrPath, atomic_path
 
 
 def save(classifier: Classifier, path: StrPath) -> None:
+    from metaclassify.framework import network_to_bytes
+
     check_name(Path(path))
     with atomic_path(path) as draft:
         draft.write_bytes(with_state(network_to_bytes(classifier.model), _state(classifier)))
@@ -90,7 +98,7 @@ def _classifier(state: State, file: Path) -> Classifier:
         state["evidence"], bank, describer.text_space
     )
     return Classifier(
-        model=load_network(file),
+        network=Network.stored(read_network(file), settings.architecture.neighbours),
         wiring=Wiring(settings, evidence),
         vocabulary=vocabulary,
         describer=describer,

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from metaclassify.classifier.annotator import Annotator
 from metaclassify.classifier.choice import Calibration
 from metaclassify.classifier.describer import Described, Describer, Matrix, Source, read_source
 from metaclassify.classifier.named import NameClassifier
+from metaclassify.classifier.network import Network
 from metaclassify.classifier.reasons import Scored
 from metaclassify.classifier.settings import Settings, check_choice
 from metaclassify.classifier.wiring import Wiring
@@ -18,21 +19,20 @@ from metaclassify.collection import Collection, ReadOptions
 from metaclassify.collection.vocabulary import Vocabulary
 from metaclassify.errors import InputError, Problem
 from metaclassify.evidence.names import LabelNames
-from metaclassify.framework import keras
-from metaclassify.models.feed import Feed
-from metaclassify.models.scoring import Scorer
 from metaclassify.neighbours.bank import Bank
 from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.neighbours.pool import Pool
 from metaclassify.storage import StrPath
+
+if TYPE_CHECKING:
+    from metaclassify.framework import keras
 
 
 @dataclass(repr=False, eq=False)
 class Classifier(Annotator):
     """Made by :func:`metaclassify.train` and :func:`metaclassify.load`."""
 
-    model: keras.Model
-    """Named inputs, scaling inside, logits out."""
+    network: Network
     wiring: Wiring
     vocabulary: Vocabulary
     describer: Describer
@@ -51,6 +51,11 @@ class Classifier(Annotator):
 
     def __repr__(self) -> str:
         return f"<Classifier {self.settings.run_name}, {len(self.labels)} labels>"
+
+    @property
+    def model(self) -> "keras.Model":
+        """Named inputs, scaling inside, logits out."""
+        return self.network.model
 
     @property
     def settings(self) -> Settings:
@@ -74,8 +79,10 @@ class Classifier(Annotator):
         pool: str | None = None,
         features: Matrix | None = None,
         read_options: ReadOptions | None = None,
-    ) -> Feed:
+    ) -> "keras.utils.Sequence":
         """The inputs of :attr:`model` for each readable photo of a source, for plain Keras."""
+        from metaclassify.models.feed import Feed
+
         photos = self.describe(*read_source(source, features, read_options)).photoset
         return Feed(self.wiring.inputs(photos, self.pool_for(photos, pool))[0])
 
@@ -98,7 +105,7 @@ class Classifier(Annotator):
 
     def score(self, photos: PhotoSet, pool: Pool) -> Scored:
         inputs, matches = self.wiring.inputs(photos, pool)
-        probabilities = self.calibration.probabilities(self._scorer(inputs))
+        probabilities = self.calibration.probabilities(self.network.logits(inputs))
         if self.by_name:
             probabilities[:, self.by_name] = self._names.probabilities(photos, pool, matches)
         return Scored(probabilities, matches)
@@ -107,10 +114,6 @@ class Classifier(Annotator):
         banked = (self._bank_rows.get(seed) for seed in photos.seeds[rows].tolist())
         labels = np.array(self.labels, object)
         return [() if row is None else tuple(labels[self.bank.truth[row]]) for row in banked]
-
-    @cached_property
-    def _scorer(self) -> Scorer:
-        return Scorer(self.model)
 
     @cached_property
     def _names(self) -> NameClassifier:

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from metaclassify.classifier.settings import Settings
 from metaclassify.evidence import Evidence
-from metaclassify.models.feed import ModelInputs
+from metaclassify.models.inputs import ModelInputs
 from metaclassify.neighbours.photoset import DETAILS, PhotoSet
 from metaclassify.neighbours.pool import Pool
 from metaclassify.neighbours.ranking import Matches

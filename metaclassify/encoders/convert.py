@@ -1,4 +1,4 @@
-"""Turn a Keras network into a LiteRT file with int8 weights.
+"""Turn a Keras network into a LiteRT file, with int8 weights or as it is.
 
 TensorFlow's converter copies every weight many times over, which for CLIP takes 8 GB. So it gets
 the graph with the large matrices left as inputs, and they are rounded and put in afterwards.
@@ -17,12 +17,16 @@ from metaclassify.framework import keras, layers
 from metaclassify.progress import silenced
 
 
-def convert(network: keras.Model, path: Path) -> None:
-    """Write ``network`` to ``path``; activations are rounded as it runs, token by token."""
+def convert(network: keras.Model, path: Path, int8: bool) -> None:
+    """Write ``network`` to ``path``. In int8, activations are rounded token by token."""
     if keras.backend.backend() != "tensorflow":
         raise SettingsError("int8 needs Keras's TensorFlow backend; pass --dtype float32")
+    if not int8:
+        path.write_bytes(_convert_without(network, []))
+        return
     large = [x for x in network.layers if isinstance(x, layers.Dense | layers.Embedding)]
-    model = flatbuffer_utils.read_model_from_bytearray(_convert_without(network, large))
+    content = _convert_without(network, large, "DEFAULT")  # Which rounds the convolutions.
+    model = flatbuffer_utils.read_model_from_bytearray(content)
     (graph,) = model.subgraphs
     count = len(network.inputs)
     graph.inputs, withheld = graph.inputs[:count], graph.inputs[count:]
@@ -42,7 +46,7 @@ def _laid_out(layer: keras.Layer, matrix: Any, transpose: Any) -> Any:
     return transpose(matrix) if isinstance(layer, layers.Dense) else matrix
 
 
-def _convert_without(network: keras.Model, large: list[keras.Layer]) -> bytes:
+def _convert_without(network: keras.Model, large: list[keras.Layer], *optimisations: str) -> bytes:
     import tensorflow as tf
 
     withheld = {id(layer.weights[0]) for layer in large}
@@ -60,7 +64,7 @@ def _convert_without(network: keras.Model, large: list[keras.Layer]) -> bytes:
     )
     with silenced():
         converter = tf.lite.TFLiteConverter.from_concrete_functions([function])
-        converter.optimizations = [tf.lite.Optimize.DEFAULT]  # Rounds the convolutions.
+        converter.optimizations = list(optimisations)
         flatbuffer: bytes = converter.convert()
     return flatbuffer
 

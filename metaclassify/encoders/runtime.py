@@ -51,27 +51,25 @@ def runner(key: str, dtype: str, build: Callable[[], Any]) -> Runner:
     """A function from input arrays to the network's output, which threads may share."""
     with _starting:
         if (key, dtype) not in _runners:
-            _runners[key, dtype] = (
-                _LiteRunner(_converted(key, build))
-                if dtype == "int8"
-                else _KerasRunner(build, dtype)
-            )
+            made = lite_runner(key, build) if dtype == "int8" else _KerasRunner(build, dtype)
+            _runners[key, dtype] = made
         return _runners[key, dtype]
 
 
-def _converted(key: str, build: Callable[[], Any]) -> Path:
+def lite_runner(key: str, build: Callable[[], Any], int8: bool = True) -> Runner:
+    """The network under LiteRT; it is built only if the cache lacks its conversion."""
     path = cache_folder("networks") / f"{key}.tflite"
     with sole_maker(path) as missing:
         if missing:
-            log.info("Converting %s to int8; this happens once.", key)
+            log.info("Converting %s for this CPU; this happens once.", key if int8 else "the model")
             from metaclassify.encoders.convert import convert
 
             network = build()
             with atomic_path(path) as draft:
-                convert(network, draft)
+                convert(network, draft, int8)
             del network
             gc.collect()
-    return path
+    return _LiteRunner(path)
 
 
 class _LiteRunner:

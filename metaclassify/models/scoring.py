@@ -7,8 +7,8 @@ import numpy as np
 
 from metaclassify.framework import is_tensorflow_on_cpu, keras, layers
 from metaclassify.models.blocks import Tensor
-from metaclassify.models.feed import ModelInputs
-from metaclassify.models.sparse import sparse_twin
+from metaclassify.models.inputs import ModelInputs
+from metaclassify.models.sparse import leanest, sparse_twin
 from metaclassify.neighbours.ranking import EMPTY
 from metaclassify.neighbours.sampling import draw_fixed
 from metaclassify.parallel import slices
@@ -57,7 +57,7 @@ class Scorer:
         parts = slices(len(inputs), _PHOTOS_AT_ONCE)
         if not inputs.pool:
             return np.concatenate([_run(self._model, inputs.of_photos(part))[0] for part in parts])
-        inputs = inputs.leanest()
+        inputs = leanest(inputs)
         self._cut = self._cut or _Cut.of(self._model, inputs.left_sparse)
         return np.concatenate([_averaged(self._cut, inputs, part) for part in parts])
 

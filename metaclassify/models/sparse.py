@@ -8,18 +8,14 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-from scipy.sparse import csr_array
-
-from metaclassify.framework import keras, layers, ops
+from metaclassify.framework import is_tensorflow_on_cpu, keras, layers, ops
 from metaclassify.models.blocks import Tensor
+from metaclassify.models.inputs import ModelInputs
 
 
-def sparse_tensor(matrix: csr_array) -> Tensor:
-    import tensorflow as tf
-
-    entries = matrix.tocoo()
-    return tf.SparseTensor(np.array(entries.coords, np.int64).T, entries.data, entries.shape)
+def leanest(inputs: ModelInputs) -> ModelInputs:
+    """With sparse matrices left sparse, where the backend gains by it."""
+    return replace(inputs, left_sparse=inputs.sparse) if is_tensorflow_on_cpu() else inputs
 
 
 def sparse_twin(model: keras.Model, names: Collection[str]) -> keras.Model:

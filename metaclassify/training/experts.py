@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from metaclassify.framework import keras
-from metaclassify.models.feed import ModelInputs
+from metaclassify.models.inputs import ModelInputs
 from metaclassify.neighbours.photoset import dense_rows
 from metaclassify.parallel import slices
 

@@ -8,9 +8,10 @@ import numpy as np
 from metaclassify.classifier.wiring import Wiring
 from metaclassify.framework import keras
 from metaclassify.metrics import map_label
-from metaclassify.models.feed import ModelInputs, TrainingFeed
+from metaclassify.models.feed import TrainingFeed
+from metaclassify.models.inputs import ModelInputs
 from metaclassify.models.scoring import Scorer
-from metaclassify.models.sparse import sparse_twin
+from metaclassify.models.sparse import leanest, sparse_twin
 from metaclassify.models.spec import ModelSpec, Scaling
 from metaclassify.neighbours.photoset import DETAILS
 from metaclassify.training.fit import fit, start_afresh
@@ -48,7 +49,7 @@ def fit_network(lesson: Lesson) -> Fitted:
         logits = score(glance)
         return map_label(held_truth, logits) if np.isfinite(logits).all() else -1.0
 
-    feed = TrainingFeed(inputs.leanest(), truth, recipe.batch_size, recipe.steps, settings.seed)
+    feed = TrainingFeed(leanest(inputs), truth, recipe.batch_size, recipe.steps, settings.seed)
     twin = sparse_twin(model, feed.inputs.left_sparse)
     step = fit(twin, feed, settings.loss, recipe, validate if held_truth.any() else None)
     return Fitted(model, wiring, recipe, step, score(held_out), held_truth)

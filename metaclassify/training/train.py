@@ -7,6 +7,7 @@ import numpy as np
 
 from metaclassify.classifier.describer import Source
 from metaclassify.classifier.named import NAME_THRESHOLD
+from metaclassify.classifier.network import Network
 from metaclassify.classifier.trained import Classifier
 from metaclassify.metrics import map_label
 from metaclassify.training.calibrate import calibrate
@@ -38,11 +39,12 @@ def train(source: Source, **options: Any) -> Classifier:
 
 def _finished(lesson: Lesson, fitted: Fitted, materials: Materials) -> Classifier:
     calibration = calibrate(fitted.logits, fitted.truth, per_label=lesson.settings.loss == "bce")
+    model = fitted.model
     backbone, seeds = lesson.describer.backbone, lesson.photoset.seeds
     history = {
         "recipe": asdict(fitted.recipe),
         "kept_step": fitted.step,
-        "parameters": fitted.model.count_params(),
+        "parameters": model.count_params(),
         "dtype": backbone and backbone.dtype(),
         "photos": {
             name: int((lesson.splits == name).sum()) for name in ("train", "val", "unlabelled")
@@ -54,7 +56,7 @@ def _finished(lesson: Lesson, fitted: Fitted, materials: Materials) -> Classifie
         "empty_is_unknown": materials.empty_labels == "unknown",
     }
     return Classifier(
-        model=fitted.model,
+        network=Network(lambda: model),
         wiring=fitted.wiring,
         vocabulary=lesson.vocabulary,
         describer=lesson.describer,

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 from metaclassify.framework import is_tensorflow_on_cpu
-from metaclassify.models.feed import ModelInputs
+from metaclassify.models.inputs import ModelInputs
 from metaclassify.models.registry import ARCHITECTURES
 from metaclassify.models.sparse import sparse_twin
 from metaclassify.models.spec import ModelSpec, Scaling
