@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from metaclassify.evaluation.evaluate import evaluate
     from metaclassify.training.train import train
 
-__version__ = "0.1.0"
+__version__ = "1.0.0"
 __all__ = [
     "Classifier",
     "MetaclassifyError",
