@@ -16,6 +16,8 @@ class Architecture:
     neighbours: bool = False
     """Whether it is fed sampled neighbourhoods."""
     neighbour_tags: bool = False
+    gated: bool = False
+    """Whether its last layer is an LSTM."""
     evidence: bool = False
     """Whether it is fed what the bank and the labels' names say of each label."""
     pixels: bool = False
@@ -35,8 +37,8 @@ ARCHITECTURES = {
     "rtn": Architecture("rtn.rtn", neighbours=True),
     "ltwin": Architecture("ltwin.ltwin", **_EVERYTHING),
     "ltwin-rnn": Architecture("ltwin.ltwin_rnn", **_EVERYTHING),
-    "ltwin-2rnn": Architecture("ltwin.ltwin_2rnn", **_EVERYTHING),
-    "lzip": Architecture("lzip.lzip", **_EVERYTHING),
+    "ltwin-2rnn": Architecture("ltwin.ltwin_2rnn", gated=True, **_EVERYTHING),
+    "lzip": Architecture("lzip.lzip", gated=True, **_EVERYTHING),
     "alexnet": Architecture("visual.visual", pixels=True),
 }
 LOSSES = ("bce", "softmax", "pairwise", "warp")
