@@ -6,7 +6,8 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property, partial
+from itertools import chain
 from pathlib import Path
 
 import xxhash
@@ -39,17 +40,22 @@ def with_own_keywords(collection: Collection) -> Collection:
 
 
 class _Folder:
-    """One folder's files, listed once for all of its photos."""
+    """One folder's files, listed once. Only the ``wanted`` families are looked at any closer."""
 
-    def __init__(self, path: str) -> None:
-        names = names_in(path)
-        self.siblings = Siblings(path, names)
-        self._path = path
+    def __init__(self, path: str, wanted: set[str]) -> None:
+        self._path, self._names = path, names_in(path)
         self._ledger_stamp = file_stamp(os.path.join(path, LEDGER_NAME))
         self._families = defaultdict(list)
-        for name in names:
-            self._families[_family(name)].append(name)
+        for name, family in zip(self._names, _families(self._names), strict=True):
+            if family in wanted:
+                self._families[family].append(name)
         self.family_stamp = cache(self._family_stamp)
+
+    @cached_property
+    def siblings(self) -> Siblings:
+        """A ledger follows photos that were renamed, and so needs all the names."""
+        related = chain.from_iterable(self._families.values())
+        return Siblings(self._path, self._names if self._ledger_stamp else related)
 
     def _family_stamp(self, family: str) -> str:
         """Changes with all that can bear on a photo's keywords, apart from the photo itself."""
@@ -60,18 +66,21 @@ class _Folder:
         return xxhash.xxh3_64_hexdigest(ascii([self._ledger_stamp, states]).encode())
 
 
-def _family(name: str) -> str:
-    """What a photo's name shares with those of its sidecars and its namesakes."""
-    return loose_name(name.partition(".")[0])
+def _families(names: list[str]) -> list[str]:
+    """What each name shares with those of its photo's sidecars and namesakes."""
+    loose = loose_name("/".join(names)).split("/") if names else []
+    return [name.partition(".")[0] for name in loose]
 
 
 def _keywords(photos: list[Photo]) -> Iterator[Keywords | None]:
     """Each photo's keywords, or ``None`` if there is nothing to tell."""
-    folder_at = cache(_Folder)
+    paths = [photo.path for photo in photos]
+    family_of = dict(zip(paths, _families(list(map(os.path.basename, paths))), strict=True))
+    wanted = set(family_of.values())
+    folder_at = cache(partial(_Folder, wanted=wanted))
 
     def stamp(path: str) -> str:
-        folder, name = os.path.split(path)
-        sidecars = folder_at(folder).family_stamp(_family(name))
+        sidecars = folder_at(os.path.dirname(path)).family_stamp(family_of[path])
         return f"{__version__} {file_stamp(path)} {sidecars}"
 
     def learn(path: str) -> str | Keywords:
@@ -80,7 +89,6 @@ def _keywords(photos: list[Photo]) -> Iterator[Keywords | None]:
         found = read_keywords(Path(path), folder_at(os.path.dirname(path)).siblings)
         return found if found.problems else json.dumps([found.tags, found.added, found.sources])
 
-    paths = [photo.path for photo in photos]
     for found in remembered(
         "own-keywords", paths, stamp=stamp, learn=learn, title="Reading keywords"
     ):

@@ -3,9 +3,9 @@
 import os
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from metaclassify.errors import InputError
@@ -58,11 +58,9 @@ class Siblings:
         """The listing's spelling of a name: Windows and macOS open a file under others too."""
         if name in self._names:
             return name
-        for other in self._alike.get(loose_name(_split(name)[0]), ()):
+        for other in self._spellings.get(loose_name(name), ()):
             with suppress(OSError):
-                if loose_name(other) == loose_name(name) and os.path.samefile(
-                    self.folder / other, self.folder / name
-                ):
+                if os.path.samefile(self.folder / other, self.folder / name):
                     return other
         return None
 
@@ -91,11 +89,18 @@ class Siblings:
         return photo in owners
 
     @cached_property
+    def _spellings(self) -> dict[str, list[str]]:
+        return self._grouped(loose_name)
+
+    @cached_property
     def _alike(self) -> dict[str, list[str]]:
-        alike = defaultdict(list)
+        return self._grouped(lambda name: loose_name(_split(name)[0]))
+
+    def _grouped(self, key: Callable[[str], str]) -> dict[str, list[str]]:
+        groups = defaultdict(list)
         for name in sorted(self._names):
-            alike[loose_name(_split(name)[0])].append(name)
-        return alike
+            groups[key(name)].append(name)
+        return groups
 
     def _respelled_namesakes(self, stem: str) -> Iterator[str]:
         for name in self._alike.get(loose_name(stem), ()):
@@ -119,6 +124,7 @@ def is_raw(name: str) -> bool:
     return _split(name)[1] in RAW_SUFFIXES
 
 
+@lru_cache(maxsize=16)  # Each photo is asked about several times in a row.
 def _split(name: str) -> tuple[str, str]:
     stem, suffix = os.path.splitext(name)
     return stem, suffix.lower()
