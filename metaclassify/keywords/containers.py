@@ -13,6 +13,7 @@ START_OF_SCAN = b"\xda"
 
 _JPEG_MARKER = re.compile(rb"\xff[^\x00\xff]")
 _SEARCH_BYTES = 4096
+_JPEG_HEADER = struct.Struct(">2sH")
 
 
 class Part(NamedTuple):
@@ -27,7 +28,8 @@ def jpeg_segments(file: BinaryIO) -> Iterator[Part]:
     """Up to and including the header of the first scan. Padding is passed over, as decoders do."""
     at, kind = 2, b""
     while kind != START_OF_SCAN:
-        marker, length = _header(file, at, ">2sH")
+        file.seek(at)
+        marker, length = _JPEG_HEADER.unpack(file.read(4))
         if _JPEG_MARKER.match(marker):
             kind = marker[1:]
             yield Part(kind, at + 4, length - 2)

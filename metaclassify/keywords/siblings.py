@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 
 from metaclassify.errors import InputError
@@ -36,6 +36,7 @@ class Siblings:
                 self._photos[stem].append(name)
             else:
                 self._files[stem, suffix] = name
+        self._suffixes = {suffix for _, suffix in self._files}
 
     @classmethod
     def listing(cls, folder: Path) -> "Siblings":
@@ -66,13 +67,15 @@ class Siblings:
 
     def by_name(self, photo: str, suffix: str) -> Path | None:
         """The sidecar named like ``photo.jpg.xmp``."""
+        if suffix not in self._suffixes:
+            return None
         stem, own = _split(photo)
         respelled = {stem + own, stem + own.upper()}.difference(self._photos.get(stem, ()))
         return self._first([photo, *sorted(respelled)], suffix)
 
     def by_stem(self, photo: str, suffix: str) -> Path | None:
         """The sidecar named like ``photo.xmp``."""
-        return self._first([_split(photo)[0]], suffix)
+        return self._first([_split(photo)[0]], suffix) if suffix in self._suffixes else None
 
     def owns_stem(self, photo: str) -> bool:
         """Whether ``photo.xmp`` describes this photo. Of a RAW and its JPEG, the RAW has it."""
@@ -124,7 +127,6 @@ def is_raw(name: str) -> bool:
     return _split(name)[1] in RAW_SUFFIXES
 
 
-@lru_cache(maxsize=16)  # Each photo is asked about several times in a row.
 def _split(name: str) -> tuple[str, str]:
     stem, suffix = os.path.splitext(name)
     return stem, suffix.lower()

@@ -39,7 +39,8 @@ class Stores:
     """A photo's stores. The photo itself is opened only if its sidecars leave a question open."""
 
     def __init__(self, photo: Path, siblings: Siblings) -> None:
-        self.photo = photo.with_name(siblings.listed(photo.name) or photo.name)
+        name = siblings.listed(photo.name) or photo.name
+        self.photo = photo if name == photo.name else photo.with_name(name)
         self.siblings = siblings
         self.problems: list[Problem] = list(siblings.ledger.problems)
         self.sidecars: dict[Path, Store] = {}
@@ -54,6 +55,8 @@ class Stores:
             blocks = read_blocks(self.photo)
             if packet := blocks.packet():
                 stores.append(Store.of(EMBEDDED_XMP, packet))
+        if not (blocks.iptc or blocks.iptc_digest or blocks.xp_keywords):
+            return stores
         with noting(self.photo, self.problems):
             iptc = _flat_store(IPTC, iptc_keywords(blocks.iptc))
             if blocks.iptc_is_newer:
