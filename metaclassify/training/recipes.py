@@ -41,7 +41,8 @@ def default(settings: Settings, photos: int, width: int) -> Recipe:
     if settings.architecture.pixels:
         steps = steps if settings.epochs else max(30 * photos // batch_size, 240)
         return replace(recipe, steps=steps, check_every=ceil(steps / 4))
-    if settings.architecture.gated:  # The gates pass on only a part of each step.
+    if settings.architecture.gated and settings.feed_space == "id":
+        # The gates pass on only a part of each step, and each binary tag is seldom seen.
         return replace(recipe, learning_rate=3e-3)
     if not settings.architecture.neighbours:
         # With no hidden layer, the fewer the features the further each weight has to go.
