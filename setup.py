@@ -21,6 +21,7 @@ class WholeSdist(sdist):
             "benchmarks/**/*.txt",
             "tests/**/*.py",
             "tests/**/*.json",
+            "tests/**/*.xz",
         ]
         more = {str(path) for pattern in patterns for path in Path().glob(pattern)}
         super().make_release_tree(base_dir, sorted({*files, *more}))
@@ -51,6 +52,7 @@ setup(
         "Operating System :: POSIX :: Linux",
         "Programming Language :: Python :: 3 :: Only",
         "Programming Language :: Python :: 3.11",
+        "Programming Language :: Python :: 3.12",
         "Topic :: Multimedia :: Graphics",
         "Topic :: Scientific/Engineering :: Artificial Intelligence",
         "Topic :: Scientific/Engineering :: Image Recognition",

@@ -19,7 +19,7 @@ def run_experiment(
 ) -> Iterator[Summary]:
     """Yield each table of the grid once its files are written. A run is never done twice."""
     tables = read_grid(Path(grid), None if data is None else Path(data))
-    store = Path(folder, "runs")
+    store = Path(folder, "runs").absolute()
     try:
         store.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -36,14 +36,19 @@ def run_experiment(
     missing = {file: run for file, run in runs.items() if not file.exists()}
     log.info("%d of %d runs to do.", len(missing), len(runs))
     # One stream for all tables, so that no worker waits for the last run of a table.
-    outcomes = distribute(Run.perform, missing.values(), threads=1)
-    numbered = enumerate(zip(missing, outcomes, strict=True), start=1)
+    finished, total = distribute(_perform, list(missing.items()), threads=1), len(missing)
     for table in tables:
         for file in (path(run) for row in table.rows for run in row.runs):
-            while not file.exists():
-                number, (done, outcome) = next(numbered)
-                write_atomically(done, json.dumps(outcome))
-                log.info("Run %d of %d is done, for %s.", number, len(missing), table.name)
+            while file in missing:
+                del missing[next(finished)]
+                log.info("Run %d of %d is done, for %s.", total - len(missing), total, table.name)
         summary = Summary(table, [[result(run) for run in row.runs] for row in table.rows])
         summary.write(Path(folder))
         yield summary
+
+
+def _perform(task: tuple[Path, Run]) -> Path:
+    """The worker saves the result, so that none is lost while an earlier, slower run goes on."""
+    file, run = task
+    write_atomically(file, json.dumps(run.perform()))
+    return file
