@@ -12,6 +12,7 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import cycle
 from pathlib import Path
 
 import click
@@ -22,6 +23,7 @@ from metaclassify.collection import read_collection
 from metaclassify.storage import cache_folder
 
 HERE = Path(__file__).parent
+LARGE_PHOTOS = 1000
 Race = dict[str, list]
 
 
@@ -46,10 +48,10 @@ class Races:
     def large(self) -> Race:
         """``annotate`` on 12-megapixel JPEGs."""
         folder = self._folder("large", [])
-        for path in sorted((self.data / "originals").iterdir())[: self.photos]:
-            Image.open(path).convert("RGB").resize((4000, 3000)).save(
-                folder / path.name, quality=92
-            )
+        originals = sorted((self.data / "originals").iterdir())
+        for number, path in zip(range(min(self.photos, LARGE_PHOTOS)), cycle(originals)):
+            photo = Image.open(path).convert("RGB").resize((4000, 3000 + number // len(originals)))
+            photo.save(folder / f"{number}.jpg", quality=92)
         return {
             "metaclassify": [*OURS, "annotate", folder, "--labels", "beach,dog,wedding"],
             "OpenVINO, ordinary decoding": self._pipeline("openvino", folder),

@@ -16,6 +16,7 @@ from metaclassify.encoders.transformer import (
 from metaclassify.framework import ops
 
 DEPTH = 12
+QUICK_GELU = 1.702  # CLIP's activation is SiLU at this gain.
 MEAN = (0.48145466, 0.4578275, 0.40821073)
 DEVIATION = (0.26862954, 0.26130258, 0.27577711)
 
@@ -23,7 +24,7 @@ DEVIATION = (0.26862954, 0.26130258, 0.27577711)
 def image_tower(weights: Weights, pixels: Tensor) -> Tensor:
     positions = weights["visual.positional_embedding"].copy()
     positions[0] += weights["visual.class_embedding"]
-    stack = Transformer(len(positions), _quick_gelu, epsilon=1e-5)
+    stack = Transformer(len(positions), ops.silu, 1e-5, gain=QUICK_GELU)
 
     patches = embed_patches(pixels, weights["visual.conv1.weight"], MEAN, DEVIATION)
     x = ops.pad(patches, ((0, 0), (1, 0), (0, 0))) + positions[None]
@@ -39,7 +40,7 @@ def image_tower(weights: Weights, pixels: Tensor) -> Tensor:
 
 def text_tower(weights: Weights, tokens: Tensor, positions: Tensor, bias: Tensor) -> Tensor:
     # Texts share rows, and int8 would magnify the last-bit noise of a text's place in its row.
-    stack = Transformer(tokens.shape[1], _quick_gelu, epsilon=1e-5, kind=FloatDense)
+    stack = Transformer(tokens.shape[1], ops.silu, 1e-5, FloatDense, QUICK_GELU)
     x = lookup(tokens, weights["token_embedding.weight"])
     x += lookup(positions, weights["positional_embedding"])
     x = flatten(x)
@@ -64,7 +65,3 @@ def _block(weights: Weights, tower: str, index: int) -> Block:
         expand=part("mlp.c_fc."),
         contract=part("mlp.c_proj."),
     )
-
-
-def _quick_gelu(x: Tensor) -> Tensor:
-    return x * ops.sigmoid(x * 1.702)

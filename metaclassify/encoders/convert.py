@@ -11,7 +11,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.tools import flatbuffer_utils
 
-from metaclassify.encoders.transformer import FloatDense
+from metaclassify.encoders.transformer import FloatDense, PatchDense
 from metaclassify.errors import SettingsError
 from metaclassify.framework import keras, layers
 from metaclassify.progress import silenced
@@ -33,7 +33,7 @@ def convert(network: keras.Model, path: Path, int8: bool) -> None:
     for layer, index in zip(large, withheld, strict=True):
         matrix = _laid_out(layer, layer.get_weights()[0], np.transpose)
         if isinstance(layer, layers.Dense) and not isinstance(layer, FloatDense):
-            matrix = _round(matrix, graph, index)
+            matrix = _round(matrix, graph, index, isinstance(layer, PatchDense))
         buffer = schema.BufferT()
         buffer.data = np.ascontiguousarray(matrix).reshape(-1).view(np.uint8)
         graph.tensors[index].buffer = len(model.buffers)
@@ -69,9 +69,9 @@ def _convert_without(network: keras.Model, large: list[keras.Layer], *optimisati
     return flatbuffer
 
 
-def _round(kernel: np.ndarray, graph: Any, index: int) -> np.ndarray:
+def _round(kernel: np.ndarray, graph: Any, index: int, on_pixels: bool) -> np.ndarray:
     """The kernel in int8, with one step size an output, which tensor ``index`` is told."""
-    steps = np.abs(kernel).max(axis=1) / 127 + np.float32(1e-20)
+    steps = np.abs(kernel).max(axis=1) / (126 if on_pixels else 127) + np.float32(1e-20)
     tensor = graph.tensors[index]
     tensor.type = schema.TensorType.INT8
     tensor.quantization = schema.QuantizationParametersT()
@@ -79,4 +79,15 @@ def _round(kernel: np.ndarray, graph: Any, index: int) -> np.ndarray:
     tensor.quantization.zeroPoint = np.zeros(len(steps), np.int64)
     (product,) = (operator for operator in graph.operators if index in operator.inputs)
     product.builtinOptions.asymmetricQuantizeInputs = True
-    return np.rint(kernel / steps[:, None]).astype(np.int8)
+    exact = kernel / steps[:, None]
+    return (_diffused(exact) if on_pixels else np.rint(exact)).astype(np.int8)
+
+
+def _diffused(kernel: np.ndarray) -> np.ndarray:
+    """Round each weight with the error of the one before it, of the same colour.
+
+    Adjacent pixels are alike, so their errors cancel. Plain rounding of this one layer would do
+    three times the harm of all the others together.
+    """
+    sums = np.rint(kernel.reshape(len(kernel), -1, 3).cumsum(axis=1, dtype=np.float64))
+    return np.diff(sums, axis=1, prepend=0).reshape(kernel.shape)

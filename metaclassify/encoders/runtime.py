@@ -44,7 +44,7 @@ def has_gpu() -> bool:
 
 def batch_size(dtype: str) -> int:
     """A few sequences fill a CPU's caches; Keras needs more to pay for each call."""
-    return 8 if dtype == "int8" else 128 if has_gpu() else 32
+    return 4 if dtype == "int8" else 128 if has_gpu() else 32
 
 
 def runner(key: str, dtype: str, build: Callable[[], Any]) -> Runner:

@@ -23,6 +23,10 @@ class FloatDense(layers.Dense):
     """A dense layer that keeps its float weights when the others go to int8."""
 
 
+class PatchDense(layers.Dense):
+    """A dense layer on RGB pixels, row by row, whose weights need a gentler rounding."""
+
+
 class Affine(NamedTuple):
     """A dense layer's (inputs, outputs) kernel and bias, or a layer norm's gain and bias."""
 
@@ -37,6 +41,9 @@ class Affine(NamedTuple):
     @classmethod
     def unbiased(cls, kernel: np.ndarray) -> "Affine":
         return cls(kernel, np.zeros(kernel.shape[1], np.float32))
+
+    def times(self, factor: float) -> "Affine":
+        return Affine(self.weight * factor, self.bias * factor)
 
     def split(self, parts: int) -> list["Affine"]:
         pairs = zip(np.split(self.weight, parts, axis=1), np.split(self.bias, parts), strict=True)
@@ -86,8 +93,7 @@ def embed_patches(
 
     scaled = kernel.transpose(0, 2, 3, 1) / np.array(deviation, np.float32)
     bias = -(scaled * np.array(mean, np.float32)).sum(axis=(1, 2, 3))
-    # In int8 this one layer would do three times the harm of all the others together.
-    tokens = dense(patches, Affine(scaled.reshape(width, -1).T / 255, bias), FloatDense)
+    tokens = dense(patches, Affine(scaled.reshape(width, -1).T / 255, bias), PatchDense)
     return ops.reshape(tokens, (-1, across * across, width))
 
 
@@ -99,6 +105,8 @@ class Transformer:
     activation: Callable[[Tensor], Tensor]
     epsilon: float
     kind: type = layers.Dense
+    gain: float = 1.0
+    """The blocks compute ``activation(gain * x) / gain``, with the gain inside their weights."""
 
     def dense(self, x: Tensor, affine: Affine) -> Tensor:
         return dense(x, affine, self.kind)
@@ -131,8 +139,7 @@ class Transformer:
             split = ops.reshape(x, (-1, length, width // HEAD_WIDTH, HEAD_WIDTH))
             return ops.transpose(split, (0, 2, 1, 3))
 
-        scaled = Affine(*(part * HEAD_WIDTH**-0.5 for part in block.query))
-        query = heads(self.dense(queries, scaled), count)
+        query = heads(self.dense(queries, block.query.times(HEAD_WIDTH**-0.5)), count)
         key = heads(self.dense(context, block.key), self.tokens)
         value = heads(self.dense(context, block.value), self.tokens)
         logits = ops.matmul(query, ops.transpose(key, (0, 1, 3, 2)))
@@ -140,8 +147,9 @@ class Transformer:
         return self.dense(ops.reshape(ops.transpose(mixed, (0, 2, 1, 3)), (-1, width)), block.mix)
 
     def feed_forward(self, x: Tensor, block: Block) -> Tensor:
-        expanded = self.dense(self.norm(x, block.mlp_norm), block.expand)
-        return x + self.dense(self.activation(expanded), block.contract)
+        expanded = self.dense(self.norm(x, block.mlp_norm), block.expand.times(self.gain))
+        contract = block.contract._replace(weight=block.contract.weight / self.gain)
+        return x + self.dense(self.activation(expanded), contract)
 
     def sequences(self, x: Tensor) -> Tensor:
         """Flat tokens as (batch, tokens, width)."""

@@ -16,7 +16,7 @@ from metaclassify.features.decode import square_pixels
 from metaclassify.parallel import batched, distribute
 from metaclassify.progress import progress
 
-_BATCHES_A_COMMIT = 8
+_BATCHES_A_COMMIT = 16
 
 
 @dataclass(frozen=True)
