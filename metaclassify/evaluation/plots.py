@@ -80,7 +80,7 @@ def plot_lines(
             lines += axes.plot(places, mean, marker="o", markersize=4)
             colour = lines[-1].get_color()
             axes.fill_between(places, mean - deviation, mean + deviation, fc=colour, alpha=0.15)
-        if values and 0 < 20 * values[0] <= values[-1]:
+        if values and 0 < 10 * values[0] <= values[-1]:
             axes.set_xscale("log")
             axes.minorticks_off()
         axes.set_xticks(values, [f"{value:,.10g}" for value in values])
