@@ -4,7 +4,6 @@ from metaclassify.encoders.transformer import (
     DETAIL_BLOCK,
     Affine,
     Block,
-    FloatDense,
     Tensor,
     Transformer,
     Weights,
@@ -39,15 +38,14 @@ def image_tower(weights: Weights, pixels: Tensor) -> Tensor:
 
 
 def text_tower(weights: Weights, tokens: Tensor, positions: Tensor, bias: Tensor) -> Tensor:
-    # Texts share rows, and int8 would magnify the last-bit noise of a text's place in its row.
-    stack = Transformer(tokens.shape[1], ops.silu, 1e-5, FloatDense, QUICK_GELU)
+    stack = Transformer(tokens.shape[1], ops.silu, 1e-5, gain=QUICK_GELU)
     x = lookup(tokens, weights["token_embedding.weight"])
     x += lookup(positions, weights["positional_embedding"])
     x = flatten(x)
     for index in range(DEPTH):
         x = stack.block(x, _block(weights, "transformer", index), bias)
     x = stack.norm(x, Affine.read(weights, "ln_final."))
-    return stack.sequences(stack.dense(x, Affine.unbiased(weights["text_projection"])))
+    return stack.sequences(dense(x, Affine.unbiased(weights["text_projection"])))
 
 
 def _block(weights: Weights, tower: str, index: int) -> Block:

@@ -11,7 +11,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.tools import flatbuffer_utils
 
-from metaclassify.encoders.transformer import FloatDense, PatchDense
+from metaclassify.encoders.transformer import PatchDense
 from metaclassify.errors import SettingsError
 from metaclassify.framework import keras, layers
 from metaclassify.progress import silenced
@@ -32,7 +32,7 @@ def convert(network: keras.Model, path: Path, int8: bool) -> None:
     graph.inputs, withheld = graph.inputs[:count], graph.inputs[count:]
     for layer, index in zip(large, withheld, strict=True):
         matrix = _laid_out(layer, layer.get_weights()[0], np.transpose)
-        if isinstance(layer, layers.Dense) and not isinstance(layer, FloatDense):
+        if isinstance(layer, layers.Dense):
             matrix = _round(matrix, graph, index, isinstance(layer, PatchDense))
         buffer = schema.BufferT()
         buffer.data = np.ascontiguousarray(matrix).reshape(-1).view(np.uint8)

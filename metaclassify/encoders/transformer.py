@@ -19,10 +19,6 @@ DETAIL_BLOCK = 9
 """The patches after this block still hold what the last ones drop to match a caption."""
 
 
-class FloatDense(layers.Dense):
-    """A dense layer that keeps its float weights when the others go to int8."""
-
-
 class PatchDense(layers.Dense):
     """A dense layer on RGB pixels, row by row, whose weights need a gentler rounding."""
 
@@ -97,6 +93,16 @@ def embed_patches(
     return ops.reshape(tokens, (-1, across * across, width))
 
 
+def _weighed_in_order(logits: Tensor, values: Tensor) -> Tensor:
+    """``softmax(logits) @ values``, to the last bit the same wherever a text stands in its row.
+
+    A matrix product adds its terms in order, so hidden tokens change nothing. Softmax adds them
+    in lanes, and int8 would magnify that noise until a tag's vector depended on its company.
+    """
+    odds = ops.exp(logits - ops.max(logits, axis=-1, keepdims=True))
+    return ops.matmul(odds, values) / ops.matmul(odds, np.ones((odds.shape[-1], 1), np.float32))
+
+
 @dataclass(frozen=True)
 class Transformer:
     """Lays blocks over sequences of a fixed length."""
@@ -104,12 +110,8 @@ class Transformer:
     tokens: int
     activation: Callable[[Tensor], Tensor]
     epsilon: float
-    kind: type = layers.Dense
     gain: float = 1.0
     """The blocks compute ``activation(gain * x) / gain``, with the gain inside their weights."""
-
-    def dense(self, x: Tensor, affine: Affine) -> Tensor:
-        return dense(x, affine, self.kind)
 
     def norm(self, x: Tensor, affine: Affine) -> Tensor:
         """Layer normalisation; Keras's own layer converts to twice as many passes over ``x``."""
@@ -139,17 +141,20 @@ class Transformer:
             split = ops.reshape(x, (-1, length, width // HEAD_WIDTH, HEAD_WIDTH))
             return ops.transpose(split, (0, 2, 1, 3))
 
-        query = heads(self.dense(queries, block.query.times(HEAD_WIDTH**-0.5)), count)
-        key = heads(self.dense(context, block.key), self.tokens)
-        value = heads(self.dense(context, block.value), self.tokens)
+        query = heads(dense(queries, block.query.times(HEAD_WIDTH**-0.5)), count)
+        key = heads(dense(context, block.key), self.tokens)
+        value = heads(dense(context, block.value), self.tokens)
         logits = ops.matmul(query, ops.transpose(key, (0, 1, 3, 2)))
-        mixed = ops.matmul(ops.softmax(logits if bias is None else logits + bias), value)
-        return self.dense(ops.reshape(ops.transpose(mixed, (0, 2, 1, 3)), (-1, width)), block.mix)
+        if bias is None:
+            mixed = ops.matmul(ops.softmax(logits), value)
+        else:
+            mixed = _weighed_in_order(logits + bias, value)
+        return dense(ops.reshape(ops.transpose(mixed, (0, 2, 1, 3)), (-1, width)), block.mix)
 
     def feed_forward(self, x: Tensor, block: Block) -> Tensor:
-        expanded = self.dense(self.norm(x, block.mlp_norm), block.expand.times(self.gain))
+        expanded = dense(self.norm(x, block.mlp_norm), block.expand.times(self.gain))
         contract = block.contract._replace(weight=block.contract.weight / self.gain)
-        return x + self.dense(self.activation(expanded), contract)
+        return x + dense(self.activation(expanded), contract)
 
     def sequences(self, x: Tensor) -> Tensor:
         """Flat tokens as (batch, tokens, width)."""

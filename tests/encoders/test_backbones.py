@@ -48,7 +48,13 @@ def test_images_agree_with_transformers(published, name, dtype, tolerance):
 
 @pytest.mark.parametrize(
     ("name", "dtype", "tolerance"),
-    [("clip-b32", "int8", 0.001), ("siglip-b16", "float32", 0.001), ("siglip-b16", "int8", 0.15)],
+    [
+        ("clip-b32", "float32", 0.001),
+        ("clip-b32", "int8", 0.08),
+        ("clip-b32", "bfloat16", 0.08),
+        ("siglip-b16", "float32", 0.001),
+        ("siglip-b16", "int8", 0.15),
+    ],
 )
 def test_texts_agree_with_transformers(published, name, dtype, tolerance):
     vectors = published[name].encode_texts(REFERENCE["texts"], dtype)
@@ -60,5 +66,6 @@ def test_company_in_a_batch_changes_nothing(published):
     together = clip.encode_images(pixels, "int8")
     np.testing.assert_allclose(clip.encode_images(pixels[1:], "int8")[0], together[1], atol=1e-5)
     texts = ["beach", "beach hut", "x " * 200, "<|endoftext|> dog"]
+    texts += [f"a photo of pier {number**3}" for number in range(40)]
     backwards = clip.encode_texts(texts[::-1], "int8")[::-1]
     np.testing.assert_allclose(clip.encode_texts(texts, "int8"), backwards, atol=1e-4)
