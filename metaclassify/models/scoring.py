@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from metaclassify.framework import is_tensorflow_on_cpu, keras, layers
+from metaclassify.framework import is_tensorflow_on_cpu, keras, layers, ops
 from metaclassify.models.blocks import Tensor
 from metaclassify.models.inputs import ModelInputs
 from metaclassify.models.sparse import leanest, sparse_twin
@@ -22,6 +22,17 @@ class _Cut(NamedTuple):
     own: keras.Model
     neighbours: keras.Model
     rest: keras.Model
+
+    def rejoined(self) -> keras.Model:
+        """One graph, in which each draw picks its photo's and its neighbours' hidden rows."""
+        mask = keras.Input(self.rest.inputs[-1].shape[1:], name="drawn")
+        photos = keras.Input((), dtype="int32", name="photos")
+        places = keras.Input(mask.shape[1:], dtype="int32", name="places")
+        own = [ops.take(x, photos, axis=0) for x in self.own.outputs]
+        rows = (ops.reshape(x, (-1, x.shape[-1])) for x in self.neighbours.outputs)
+        logits = self.rest([*own, *(ops.take(x, places, axis=0) for x in rows), mask])
+        draws = {x.name: x for x in (photos, places, mask)}
+        return keras.Model(self.own.input | self.neighbours.input | draws, logits)
 
     @classmethod
     def of(cls, model: keras.Model, sparse: Collection[str]) -> "_Cut":
@@ -51,41 +62,44 @@ class Scorer:
 
     def __init__(self, model: keras.Model) -> None:
         self._model = model
-        self._cut: _Cut | None = None
+        self._drawing: keras.Model | None = None
 
     def __call__(self, inputs: ModelInputs) -> np.ndarray:
         parts = slices(len(inputs), _PHOTOS_AT_ONCE)
         if not inputs.pool:
-            return np.concatenate([_run(self._model, inputs.of_photos(part))[0] for part in parts])
+            return np.concatenate([_run(self._model, inputs.of_photos(part)) for part in parts])
         inputs = leanest(inputs)
-        self._cut = self._cut or _Cut.of(self._model, inputs.left_sparse)
-        return np.concatenate([_averaged(self._cut, inputs, part) for part in parts])
+        self._drawing = self._drawing or _Cut.of(self._model, inputs.left_sparse).rejoined()
+        return np.concatenate([_averaged(self._drawing, inputs, part) for part in parts])
 
 
-def _averaged(cut: _Cut, inputs: ModelInputs, part: slice) -> np.ndarray:
+def _averaged(drawing: keras.Model, inputs: ModelInputs, part: slice) -> np.ndarray:
     draws, weights = draw_fixed(inputs.nearest[part], inputs.m, inputs.seeds[part])
     photos, chosen = np.nonzero(weights)
     neighbourhoods = draws[photos, chosen]
     distinct, places = np.unique(neighbourhoods, return_inverse=True)
     distinct = np.pad(distinct, (0, -len(distinct) % inputs.m), constant_values=EMPTY)
 
-    own = _run(cut.own, inputs.of_photos(part))
-    projected = _run(cut.neighbours, inputs.of_neighbours(distinct.reshape(-1, inputs.m)))
-    (logits,) = _run(
-        cut.rest,
-        [x[photos] for x in own]
-        + [x.reshape(len(distinct), -1)[places] for x in projected]
-        + [(neighbourhoods != EMPTY).astype(np.float32)],
-    )
+    batch = {
+        "photos": photos.astype(np.int32),
+        "places": places.astype(np.int32),
+        "drawn": (neighbourhoods != EMPTY).astype(np.float32),
+        **inputs.of_photos(part),
+        **inputs.of_neighbours(distinct.reshape(-1, inputs.m)),
+    }
+    logits = _run(drawing, batch)
     firsts = np.flatnonzero(chosen == 0)
     return np.asarray(np.add.reduceat(logits * weights[photos, chosen, None], firsts))
 
 
-def _run(model: keras.Model, inputs: Any) -> list[np.ndarray]:
+def _run(model: keras.Model, batch: dict[str, np.ndarray]) -> np.ndarray:
+    """A row of logits for each row of the batch's first input."""
     if is_tensorflow_on_cpu():
-        return list(keras.tree.flatten(model.predict_on_batch(inputs)))
+        return np.asarray(model.predict_on_batch(batch))
     # XLA compiles anew for each size of batch, so it is given only powers of two.
-    count = len(keras.tree.flatten(inputs)[0])
-    rows = np.arange(1 << (count - 1).bit_length()) % count
-    outputs = model.predict_on_batch(keras.tree.map_structure(lambda x: x[rows], inputs))
-    return [x[:count] for x in keras.tree.flatten(outputs)]
+    logits = model.predict_on_batch({name: _padded(rows) for name, rows in batch.items()})
+    return np.asarray(logits[: len(next(iter(batch.values())))])
+
+
+def _padded(rows: np.ndarray) -> np.ndarray:
+    return np.resize(rows, (1 << (len(rows) - 1).bit_length(), *rows.shape[1:]))
