@@ -32,6 +32,8 @@ def jaccard(photos: str):
 
     tags = TagSets.of(tag_sets(photos))
     seeds = np.random.default_rng(0).integers(2**64, size=len(tags), dtype=np.uint64)
+    few = tags.take(slice(9))
+    JaccardIndex(few, seeds[:9]).search(few, seeds[:9], 1)  # Loads the code.
     return lambda: JaccardIndex(tags, seeds).search(tags, seeds, NEIGHBOURS)
 
 

@@ -100,6 +100,15 @@ def _jaccard(shared: int, total: int) -> float:
     return np.float32(shared) / np.float32(total - shared)  # type: ignore[return-value]
 
 
+@njit(nogil=True, cache=True, inline="always")
+def _first_from(seeds: np.ndarray, first: int, end: int, start: np.uint64) -> int:
+    """``searchsorted`` without a slice, whose count of references the threads would fight over."""
+    while first < end:
+        middle = (first + end) >> 1
+        first, end = (middle + 1, end) if seeds[middle] < start else (first, middle)
+    return first
+
+
 @njit(nogil=True, cache=True, error_model="numpy")
 def _search(
     index: _Postings,
@@ -111,7 +120,8 @@ def _search(
     all_similarities: np.ndarray,
 ) -> None:
     in_query = np.zeros(len(index.first_run), np.uint8)
-    met_by = np.full(len(index.tag_starts), -1, np.int32)
+    tag_starts = index.tag_starts
+    met_by = np.full(len(tag_starts), -1, np.int32)
     for query in range(len(sizes)):
         own, start = tags[bounds[query] : bounds[query + 1]], starts[query]
         rows, similarities = all_rows[query], all_similarities[query]
@@ -136,7 +146,7 @@ def _search(
                 needed = (
                     np.int64(similarities[-1] * total / (1 + similarities[-1]) + 0.999) - unseen
                 )
-                place = first + np.searchsorted(index.seeds[first:end], start) - 1
+                place = _first_from(index.seeds, first, end, start) - 1
                 for _ in range(end - first):
                     place = place + 1 if place + 1 < end else first
                     bits = _bit_count(index.signatures[place] & signature)
@@ -147,8 +157,9 @@ def _search(
                         break
                     photo, bound = index.photos[place], _jaccard(min(bits + unseen, size), total)
                     if beats(bound, wait, similarities[-1], waits[-1]) and met_by[photo] != query:
-                        met_by[photo], shared = query, 0
-                        for other in range(index.tag_starts[photo], index.tag_starts[photo + 1]):
-                            shared += in_query[index.tags[other]]
+                        met_by[photo], shared = query, 0 if bits else 1
+                        if bits:  # Otherwise only this tag is shared, and nothing need be fetched.
+                            for other in range(tag_starts[photo], tag_starts[photo + 1]):
+                                shared += in_query[index.tags[other]]
                         offer(photo, _jaccard(shared, total), wait, rows, similarities, waits)
         in_query[own] = 0

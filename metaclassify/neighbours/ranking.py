@@ -41,7 +41,7 @@ def beats(similarity: float, wait: np.uint64, other: float, other_wait: np.uint6
     return bool(similarity > other or (similarity == other and wait < other_wait))
 
 
-@njit(nogil=True, cache=True)
+@njit(nogil=True, cache=True, inline="always")
 def offer(
     row: int,
     similarity: float,
