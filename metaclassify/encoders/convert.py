@@ -26,7 +26,7 @@ def convert(network: keras.Model, path: Path, int8: bool) -> None:
         return
     large = [x for x in network.layers if isinstance(x, layers.Dense | layers.Embedding)]
     content = _convert_without(network, large, "DEFAULT")  # Which rounds the convolutions.
-    model = flatbuffer_utils.read_model_from_bytearray(content)
+    model: Any = flatbuffer_utils.read_model_from_bytearray(content)
     (graph,) = model.subgraphs
     count = len(network.inputs)
     graph.inputs, withheld = graph.inputs[:count], graph.inputs[count:]
@@ -34,7 +34,7 @@ def convert(network: keras.Model, path: Path, int8: bool) -> None:
         matrix = _laid_out(layer, layer.get_weights()[0], np.transpose)
         if isinstance(layer, layers.Dense):
             matrix = _round(matrix, graph, index, isinstance(layer, PatchDense))
-        buffer = schema.BufferT()
+        buffer: Any = schema.BufferT()
         buffer.data = np.ascontiguousarray(matrix).reshape(-1).view(np.uint8)
         graph.tensors[index].buffer = len(model.buffers)
         model.buffers.append(buffer)

@@ -1,5 +1,7 @@
 """Cosine search in a large pool: faiss makes a short list, which is then ranked exactly."""
 
+from typing import Any
+
 import faiss
 import numpy as np
 from numba import njit
@@ -45,13 +47,13 @@ class ApproximateIndex:
         return as_cosines(found)
 
 
-def _faiss_index(vectors: np.ndarray) -> faiss.Index:
+def _faiss_index(vectors: np.ndarray) -> Any:
     count, width = vectors.shape
     clusters, pairs = count // _CLUSTER_SIZE, -(-width // 2)
     recipe = f"RR{2 * pairs},IVF{clusters},PQ{pairs}x4fs" if clusters > 8 else "Flat"
-    index = faiss.index_factory(width, recipe, faiss.METRIC_INNER_PRODUCT)
+    index: Any = faiss.index_factory(width, recipe, faiss.METRIC_INNER_PRODUCT)
     if not index.is_trained:
-        lists = faiss.downcast_index(index.index)
+        lists: Any = faiss.downcast_index(index.index)
         lists.nprobe, lists.cp.niter, lists.pq.cp.niter = _CLUSTERS_SEARCHED, 5, 5
         index.train(unit(vectors[::4]))
     for part in slices(count, 16 * _ROWS_AT_ONCE):
