@@ -60,14 +60,17 @@ def test_damaged_exif_does_not_cost_the_photo(saved):
     assert difference(open_photo(path, 64), scene()) == 0
 
 
-@pytest.mark.parametrize(
-    ("mode", "name"),
-    [("CMYK", "a.jpg"), ("CMYK", "a.tif"), ("P", "a.gif"), ("P", "a.png"), ("LAB", "a.tif")],
-)
+@pytest.mark.parametrize(("mode", "name"), [("CMYK", "a.jpg"), ("CMYK", "a.tif"), ("LAB", "a.tif")])
 def test_other_colour_modes(saved, mode, name):
-    image = Image.fromarray(scene())
-    path = saved(image.quantize() if mode == "P" else image.convert(mode), name)
+    path = saved(Image.fromarray(scene()).convert(mode), name)
     assert difference(open_photo(path, 64), scene()) < 4
+
+
+@pytest.mark.parametrize("name", ["a.gif", "a.png"])
+def test_a_palette_gives_exactly_its_colours(saved, name):
+    image = Image.fromarray(scene()).quantize()
+    colours = np.reshape(image.getpalette(), (-1, 3))[np.asarray(image)]
+    assert difference(open_photo(saved(image, name), 64), colours) == 0
 
 
 def test_cmyk_with_an_unusable_profile(saved):
