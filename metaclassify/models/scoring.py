@@ -1,7 +1,7 @@
 """Logits averaged over candidate neighbourhoods, with each photo projected only once."""
 
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,45 +16,40 @@ from metaclassify.parallel import slices
 _PHOTOS_AT_ONCE = 256
 
 
-class _Cut(NamedTuple):
-    """A graph cut at its hidden layers: only what follows them has to run once a draw."""
+def _cut(model: keras.Model, sparse: Collection[str]) -> tuple[keras.Model, ...]:
+    """The photo's hidden layers, the neighbours', and the rest, which alone runs once a draw."""
+    hidden: list[Tensor] = []
 
-    own: keras.Model
-    neighbours: keras.Model
-    rest: keras.Model
+    def call(layer: keras.Layer, x: Tensor, **options: Any) -> Tensor:
+        y = layer(x, **options)
+        if isinstance(layer, layers.Dense) and layer.name != "logits":
+            hidden.append(y)
+        return y
 
-    def rejoined(self) -> keras.Model:
-        """One graph, in which each draw picks its photo's and its neighbours' hidden rows."""
-        mask = keras.Input(self.rest.inputs[-1].shape[1:], name="drawn")
-        photos = keras.Input((), dtype="int32", name="photos")
-        places = keras.Input(mask.shape[1:], dtype="int32", name="places")
-        own = [ops.take(x, photos, axis=0) for x in self.own.outputs]
-        rows = (ops.reshape(x, (-1, x.shape[-1])) for x in self.neighbours.outputs)
-        logits = self.rest([*own, *(ops.take(x, places, axis=0) for x in rows), mask])
-        draws = {x.name: x for x in (photos, places, mask)}
-        return keras.Model(self.own.input | self.neighbours.input | draws, logits)
+    # Keras cannot save a model whose graph was cut, so this cuts a twin on the same weights.
+    twin = keras.models.clone_model(model, None, lambda layer: layer, call)
+    inputs = dict(twin.input)
+    mask = inputs.pop("mask")
+    own, neighbours = ([x for x in hidden if x.ndim == rank] for rank in (2, 3))
+    fronts = (
+        keras.Model({name: x for name, x in inputs.items() if x.ndim == rank}, outputs)
+        for rank, outputs in ((2, own), (3, neighbours))
+    )
+    first, second = (sparse_twin(front, sparse) for front in fronts)
+    return first, second, keras.Model([*own, *neighbours, mask], twin.outputs[0])
 
-    @classmethod
-    def of(cls, model: keras.Model, sparse: Collection[str]) -> "_Cut":
-        hidden: list[Tensor] = []
 
-        def call(layer: keras.Layer, x: Tensor, **options: Any) -> Tensor:
-            y = layer(x, **options)
-            if isinstance(layer, layers.Dense) and layer.name != "logits":
-                hidden.append(y)
-            return y
-
-        # Keras cannot save a model whose graph was cut, so this cuts a twin on the same weights.
-        twin = keras.models.clone_model(model, None, lambda layer: layer, call)
-        inputs = dict(twin.input)
-        mask = inputs.pop("mask")
-        own, neighbours = ([x for x in hidden if x.ndim == rank] for rank in (2, 3))
-        fronts = (
-            keras.Model({name: x for name, x in inputs.items() if x.ndim == rank}, outputs)
-            for rank, outputs in ((2, own), (3, neighbours))
-        )
-        first, second = (sparse_twin(front, sparse) for front in fronts)
-        return cls(first, second, keras.Model([*own, *neighbours, mask], twin.outputs[0]))
+def _drawing_twin(model: keras.Model, sparse: Collection[str]) -> keras.Model:
+    """One graph, in which each draw picks its photo's and its neighbours' hidden rows."""
+    own, neighbours, rest = _cut(model, sparse)
+    mask = keras.Input(rest.inputs[-1].shape[1:], name="drawn")
+    photos = keras.Input((), dtype="int32", name="photos")
+    places = keras.Input(mask.shape[1:], dtype="int32", name="places")
+    picked = [ops.take(x, photos, axis=0) for x in own.outputs]
+    rows = (ops.reshape(x, (-1, x.shape[-1])) for x in neighbours.outputs)
+    logits = rest([*picked, *(ops.take(x, places, axis=0) for x in rows), mask])
+    draws = {x.name: x for x in (photos, places, mask)}
+    return keras.Model(own.input | neighbours.input | draws, logits)
 
 
 class Scorer:
@@ -69,7 +64,7 @@ class Scorer:
         if not inputs.pool:
             return np.concatenate([_run(self._model, inputs.of_photos(part)) for part in parts])
         inputs = leanest(inputs)
-        self._drawing = self._drawing or _Cut.of(self._model, inputs.left_sparse).rejoined()
+        self._drawing = self._drawing or _drawing_twin(self._model, inputs.left_sparse)
         return np.concatenate([_averaged(self._drawing, inputs, part) for part in parts])
 
 
