@@ -28,6 +28,10 @@ class Photo:
     """Other list-valued columns, such as albums and groups."""
     added: tuple[str, ...] = ()
     """Keywords that ``apply`` wrote, which count neither as tags nor as truth."""
+    deleted: tuple[str, ...] = ()
+    """Keywords that ``apply`` wrote and the user has since deleted, each of which is a no."""
+    absent: tuple[str, ...] | None = None
+    """The labels known not to apply, where the source leaves some unknown; else ``None``."""
 
 
 @dataclass(frozen=True)
