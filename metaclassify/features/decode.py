@@ -3,11 +3,12 @@
 import io
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
+from itertools import product
 from typing import cast
 
 import numpy as np
-from PIL import Image, ImageCms, JpegImagePlugin, TiffImagePlugin
+from PIL import Image, ImageChops, ImageCms, JpegImagePlugin, TiffImagePlugin
 
 from metaclassify.collection.images import opened, orientation
 
@@ -21,13 +22,49 @@ _UPRIGHT = {
     8: Image.Transpose.ROTATE_90,
 }
 _BAND_ROWS = 32
+_PROFILE_SPACE = slice(16, 20)  # Where an ICC profile's header names its colour space.
+_ROUNDING_LEVELS = 2
 
 
-def open_photo(path: str, side: int) -> Image.Image:
+def open_photo(path: str, side: int, *, use_profile: bool = False) -> Image.Image:
     """The upright RGB photo, decoded no larger than it takes for both sides to reach ``side``.
 
     Transparent parts are white. A file that gives no pixels raises an ``InputError``.
+    With ``use_profile``, an RGB or grey colour profile converts the colours to sRGB. Models of
+    format 1 were trained without that.
     """
+    photo, profile = _decode(path, side)
+    return _in_srgb(photo, profile) if use_profile else photo
+
+
+def square_pixels(
+    path: str, side: int, share: float | None = 1.0, *, use_profile: bool = False
+) -> np.ndarray:
+    """(side, side, 3) bytes: the central square over ``share`` of the shorter side.
+
+    With ``share=None`` the whole photo is squeezed into the square instead.
+    """
+    photo, profile = _decode(path, round(side / (share or 1)))
+    box = None
+    if share is not None:
+        half = min(photo.size) * share / 2
+        x, y = photo.width / 2, photo.height / 2
+        box = (x - half, y - half, x + half, y + half)
+    square = photo.resize((side, side), Image.Resampling.BICUBIC, box, reducing_gap=3)
+    return np.asarray(_in_srgb(square, profile) if use_profile else square)
+
+
+def thumbnail(path: str, side: int) -> bytes:
+    """An sRGB JPEG whose longer side is at most ``side``."""
+    photo, profile = _decode(path, side)
+    photo.thumbnail((side, side))
+    encoded = io.BytesIO()
+    _in_srgb(photo, profile).save(encoded, "JPEG", quality=80)
+    return encoded.getvalue()
+
+
+def _decode(path: str, side: int) -> tuple[Image.Image, bytes | None]:
+    """The upright photo, and the colour profile that is yet to be applied to it."""
     with opened(path) as (image, _):
         image.draft("RGB", (side, side))  # JPEG decodes at a fraction, and HEIC takes its preview.
         image.load()
@@ -35,30 +72,36 @@ def open_photo(path: str, side: int) -> Image.Image:
         # Averaging blocks is crude, so the last halving is left to the caller's finer filter.
         photo = _reduced_rgb(image, 1 if is_reduced else max(1, min(image.size) // (2 * side)))
         turn = _UPRIGHT.get(orientation(image))
-    return photo if turn is None else photo.transpose(turn)
+        return photo if turn is None else photo.transpose(turn), _rgb_or_grey_profile(image)
 
 
-def square_pixels(path: str, side: int, share: float | None = 1.0) -> np.ndarray:
-    """(side, side, 3) bytes: the central square over ``share`` of the shorter side.
-
-    With ``share=None`` the whole photo is squeezed into the square instead.
-    """
-    photo = open_photo(path, round(side / (share or 1)))
-    box = None
-    if share is not None:
-        half = min(photo.size) * share / 2
-        x, y = photo.width / 2, photo.height / 2
-        box = (x - half, y - half, x + half, y + half)
-    return np.asarray(photo.resize((side, side), Image.Resampling.BICUBIC, box, reducing_gap=3))
+def _rgb_or_grey_profile(image: Image.Image) -> bytes | None:
+    """As in browsers, a profile counts only if it is for the image's own kind of colour."""
+    profile = image.info.get("icc_profile")
+    if not isinstance(profile, bytes) or image.mode in ("CMYK", "LAB"):
+        return None
+    space = b"GRAY" if Image.getmodebase(image.mode) == "L" else b"RGB "
+    return profile if profile[_PROFILE_SPACE] == space else None
 
 
-def thumbnail(path: str, side: int) -> bytes:
-    """A JPEG whose longer side is at most ``side``."""
-    photo = open_photo(path, side)
-    photo.thumbnail((side, side))
-    encoded = io.BytesIO()
-    photo.save(encoded, "JPEG", quality=80)
-    return encoded.getvalue()
+def _in_srgb(photo: Image.Image, profile: bytes | None) -> Image.Image:
+    transform = _srgb_transform(profile) if profile else None
+    return photo if transform is None else transform.apply(photo.convert(transform.input_mode))
+
+
+@lru_cache(maxsize=32)
+def _srgb_transform(profile: bytes) -> ImageCms.ImageCmsTransform | None:
+    """``None`` for a damaged profile, and for any of the many files that describe sRGB."""
+    mode = "L" if profile[_PROFILE_SPACE] == b"GRAY" else "RGB"
+    try:
+        srgb = ImageCms.createProfile("sRGB")
+        transform = ImageCms.buildTransform(io.BytesIO(profile), srgb, mode, "RGB")
+    except ImageCms.PyCMSError:
+        return None
+    colours = np.array([list(product(range(0, 256, 51), repeat=3))], np.uint8)
+    sample = Image.fromarray(colours).convert(mode)
+    change = ImageChops.difference(transform.apply(sample), sample.convert("RGB"))
+    return transform if np.asarray(change).max() > _ROUNDING_LEVELS else None
 
 
 def _reduced_rgb(image: Image.Image, factor: int) -> Image.Image:

@@ -1,11 +1,12 @@
 import io
 import os
+import struct
 import sys
 
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image, ImageOps, PngImagePlugin
+from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
 from metaclassify.collection.identity import identify
 from metaclassify.errors import InputError
@@ -71,6 +72,53 @@ def test_a_palette_gives_exactly_its_colours(saved, name):
     image = Image.fromarray(scene()).quantize()
     colours = np.reshape(image.getpalette(), (-1, 3))[np.asarray(image)]
     assert difference(open_photo(saved(image, name), 64), colours) == 0
+
+
+def linear_profile(space):
+    """An ICC profile with sRGB's primaries whose values are proportional to light."""
+
+    def xyz(*values):
+        return b"XYZ " + struct.pack(">4x3i", *(round(value * 2**16) for value in values))
+
+    white, straight = xyz(0.9642, 1, 0.8249), b"curv" + bytes(8)
+    tags = {b"kTRC": straight}
+    if space == b"RGB ":
+        tags = dict.fromkeys([b"rTRC", b"gTRC", b"bTRC"], straight)
+        tags[b"rXYZ"], tags[b"gXYZ"] = xyz(0.4361, 0.2225, 0.0139), xyz(0.3851, 0.7169, 0.0971)
+        tags[b"bXYZ"] = xyz(0.1431, 0.0606, 0.7141)
+    tags[b"wtpt"] = white
+    table, offset = struct.pack(">I", len(tags)), 132 + 12 * len(tags)
+    for name, value in tags.items():
+        table += struct.pack(">4sII", name, offset, len(value))
+        offset += len(value)
+    header = struct.pack(">I4xB3x4s4s4s12x4s28x", offset, 2, b"mntr", space, b"XYZ ", b"acsp")
+    return (header + white[8:]).ljust(128, b"\0") + table + b"".join(tags.values())
+
+
+@pytest.mark.parametrize(("space", "pixels"), [(b"RGB ", scene()), (b"GRAY", scene()[..., 0])])
+def test_a_colour_profile_is_applied_on_request(saved, space, pixels):
+    path = saved(pixels, "a.png", icc_profile=linear_profile(space))
+    stored = np.asarray(Image.fromarray(pixels).convert("RGB"))
+    light = stored / 255
+    srgb = 255 * np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
+    assert difference(open_photo(path, 64), stored) == 0
+    assert difference(open_photo(path, 64, use_profile=True), srgb) < 1
+    assert difference(square_pixels(path, 64, use_profile=True), srgb[:, 16:80]) < 1
+    assert difference(Image.open(io.BytesIO(thumbnail(path, 96))), srgb) < 4
+
+
+@pytest.mark.parametrize(
+    "profile",
+    [
+        ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes(),
+        linear_profile(b"RGB ")[:140],
+        linear_profile(b"GRAY"),
+    ],
+    ids=["sRGB", "damaged", "grey"],
+)
+def test_a_profile_that_says_nothing_about_a_colour_photo_changes_nothing(saved, profile):
+    path = saved(scene(), "a.png", icc_profile=profile)
+    assert difference(open_photo(path, 64, use_profile=True), scene()) == 0
 
 
 def test_cmyk_with_an_unusable_profile(saved):
