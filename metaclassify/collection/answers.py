@@ -1,0 +1,199 @@
+"""A person's yes or no to one label on one photo, kept in a table or in the source's own store."""
+
+import os
+import sqlite3
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from metaclassify.collection.answer_table import AnswerTable, write_questions
+from metaclassify.collection.identity import identify
+from metaclassify.collection.photos import Collection, Photo
+from metaclassify.errors import InputError, MetaclassifyError, OutputError
+from metaclassify.keywords.spelling import distinct, fold
+from metaclassify.storage import StrPath, check_writable
+
+__all__ = ["Answer", "AnswerStore", "write_questions"]
+
+STORE_NAME = ".metaclassify-answers.sqlite"
+FORMAT = 1
+
+_SCHEMA = """CREATE TABLE answers (
+    id TEXT NOT NULL,
+    folded_label TEXT NOT NULL,
+    label TEXT NOT NULL,
+    is_yes INTEGER,
+    image TEXT NOT NULL,
+    time REAL NOT NULL,
+    PRIMARY KEY (id, folded_label)
+) WITHOUT ROWID"""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """A yes or a no. ``is_yes=None`` withdraws an earlier answer."""
+
+    image: str
+    """The photo's name, as in results."""
+    id: str | None
+    """The photo's identity, which is looked up by the name if it is not given."""
+    label: str
+    is_yes: bool | None
+
+
+class AnswerStore:
+    """The answers about a collection: those in ``table``, or else the source's own."""
+
+    def __init__(self, collection: Collection, table: StrPath | None = None) -> None:
+        self._kept = (
+            _OwnStore(collection) if table is None else AnswerTable(Path(table), collection)
+        )
+        self.path = self._kept.path
+        """Where new answers go."""
+
+    def read(self, photos: Sequence[Photo], ids: Sequence[str]) -> dict[tuple[int, str], bool]:
+        """The answers by place in ``photos`` and label; each label has one spelling."""
+        is_table = isinstance(self._kept, AnswerTable)
+        answers = self._kept.read()
+        places = defaultdict(list)
+        for place, key in enumerate([photo.name for photo in photos] if is_table else ids):
+            places[key].append(place)
+        spellings: dict[str, str] = {}
+        return {
+            (place, spellings.setdefault(fold(label), label)): is_yes
+            for key, label, is_yes in answers
+            for place in places.get(key, ())
+        }
+
+    def labels(self) -> list[str]:
+        """The labels that have an answer."""
+        return list(distinct(self._kept.labels()))
+
+    def check_writable(self) -> None:
+        """Refuse now if answers could not be recorded, rather than after somebody gave them."""
+        self._kept.check_writable()
+
+    def record(self, answers: Iterable[Answer]) -> None:
+        """Put all of the answers on disk, or none. Each replaces an earlier one to its question."""
+        if not (answers := list(answers)):
+            return
+        if isinstance(self._kept, AnswerTable):
+            self._kept.record((answer.image, answer.label, answer.is_yes) for answer in answers)
+        else:
+            self._kept.record(answers)
+
+
+class _OwnStore:
+    """A SQLite file in the source's folder.
+
+    The stores of the folders above and below are read too, so that answers hold whichever part
+    of an archive is the source. Where they differ, the latest answer counts.
+    """
+
+    def __init__(self, collection: Collection) -> None:
+        source = Path(os.path.abspath(collection.source))
+        self._collection = collection
+        self._folder = source if source.is_dir() else source.parent
+        self.path = self._folder / STORE_NAME
+
+    def read(self) -> list[tuple[str, str, bool]]:
+        """Each answer's identity, label and verdict, oldest first."""
+        return _latest_answers(self._stores())
+
+    def labels(self) -> list[str]:
+        stores = self._stores()
+        answers = _latest_answers(stores)
+        if all(store.is_relative_to(self._folder) for store in stores):
+            return [label for _, label, _ in answers]
+        # A store further up may be about quite other photos.
+        ids = set(identify([photo.path for photo in self._collection.photos]))
+        return [label for identity, label, _ in answers if identity in ids]
+
+    def check_writable(self) -> None:
+        try:
+            check_writable(self.path)
+        except OutputError as error:
+            raise OutputError(f"{error} with --answers FILE") from error
+
+    def record(self, answers: list[Answer]) -> None:
+        now = time.time()
+        rows = [
+            (identity, fold(x.label), x.label.strip(), x.is_yes, _printable(x.image), now)
+            for x, identity in zip(answers, self._identities(answers), strict=True)
+        ]
+        with _opened(self.path, "rwc", OutputError) as database, database:
+            database.execute("BEGIN IMMEDIATE")
+            if not _format(database, self.path):
+                database.execute(_SCHEMA)
+                database.execute(f"PRAGMA user_version = {FORMAT}")
+            database.executemany("REPLACE INTO answers VALUES (?, ?, ?, ?, ?, ?)", rows)
+
+    def _identities(self, answers: list[Answer]) -> list[str]:
+        names = list({answer.image for answer in answers if not answer.id})
+        paths = {photo.name: photo.path for photo in self._collection.photos} if names else {}
+        found = {}
+        for name in names:
+            if name not in paths:
+                raise InputError(f"{name}: is not in {self._collection.source}; check its name")
+            (identity,) = identify([paths[name]])
+            if not isinstance(identity, str):
+                raise InputError(str(identity))
+            found[name] = identity
+        return [answer.id or found[answer.image] for answer in answers]
+
+    def _stores(self) -> list[Path]:
+        homes = {os.path.dirname(photo.path) for photo in self._collection.photos}
+        folders = {Path(os.path.abspath(home)) for home in homes} | {self._folder}
+        folders |= {parent for folder in folders for parent in folder.parents}
+        stores = {folder / STORE_NAME for folder in folders}
+        if self._collection.source.is_dir():  # All photos may have left a folder with answers.
+            stores.update(self._folder.rglob(STORE_NAME))
+        return sorted(filter(os.path.isfile, stores))
+
+
+def _latest_answers(stores: list[Path]) -> list[tuple[str, str, bool]]:
+    rows = []
+    for store in stores:
+        # Not "ro", which could not roll back the half-written answer of a killed process.
+        with _opened(store, "rw", InputError) as database:
+            if _format(database, store):
+                rows += database.execute(
+                    "SELECT time, id, folded_label, label, is_yes FROM answers"
+                ).fetchall()
+    rows.sort(key=lambda row: row[0])
+    latest = {(identity, key): (label, is_yes) for _, identity, key, label, is_yes in rows}
+    return [
+        (identity, label, bool(is_yes))
+        for (identity, _), (label, is_yes) in latest.items()
+        if is_yes is not None
+    ]
+
+
+@contextmanager
+def _opened(
+    path: Path, mode: str, failure: type[MetaclassifyError]
+) -> Iterator[sqlite3.Connection]:
+    try:
+        uri = f"{path.as_uri()}?mode={mode}"
+        with closing(sqlite3.connect(uri, uri=True, timeout=60)) as database:
+            yield database
+    except sqlite3.Error as error:
+        raise failure(
+            f"{path}: the store of answers cannot be used ({error}); check the disk and the "
+            "permissions, restore it from a backup, or keep answers elsewhere with --answers FILE"
+        ) from error
+
+
+def _format(database: sqlite3.Connection, path: Path) -> int:
+    """The store's format number, which is 0 while it is still empty."""
+    (number,) = database.execute("PRAGMA user_version").fetchone()
+    if number > FORMAT:
+        raise InputError(f"{path}: a newer metaclassify wrote these answers; upgrade this one")
+    return number
+
+
+def _printable(name: str) -> str:
+    return name.encode(errors="backslashreplace").decode()
