@@ -2,6 +2,6 @@
 
 from metaclassify.collection.options import ReadOptions
 from metaclassify.collection.photos import SPLITS, Collection, Photo
-from metaclassify.collection.readers import read_collection
+from metaclassify.collection.readers import Source, read_collection
 
-__all__ = ["SPLITS", "Collection", "Photo", "ReadOptions", "read_collection"]
+__all__ = ["SPLITS", "Collection", "Photo", "ReadOptions", "Source", "read_collection"]

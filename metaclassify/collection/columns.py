@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from metaclassify.collection.options import ReadOptions
 from metaclassify.collection.rows import Table
 from metaclassify.errors import InputError
+from metaclassify.keywords.spelling import fold
 
 # The usual names, the likeliest first.
 USUAL_NAMES = {
@@ -53,6 +54,11 @@ def find_columns(table: Table, options: ReadOptions) -> Columns:
     rest = [column for column in table.columns if column not in {image, tags, labels, split}]
     flags = [] if labels else _flag_columns(table, rest)
     return Columns(image, tags, labels, split, flags, [c for c in rest if c not in flags])
+
+
+def split_named(name: str) -> str | None:
+    """The split that a cell, a folder or a file of this name stands for."""
+    return SPLIT_NAMES.get(fold(name))
 
 
 def is_set(flag: object) -> bool:
