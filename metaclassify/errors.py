@@ -1,5 +1,6 @@
 """The package's errors. Each message is one line that names the cause and what to do next."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 
@@ -36,3 +37,11 @@ class Problem:
 
     def __str__(self) -> str:
         return f"{self.file}: {self.cause}"
+
+
+def some_of(items: Iterable[object], shown: int = 5) -> str:
+    """A list for a message, cut to a few examples and a count: "a, b, c and 1,200 more"."""
+    texts = [str(item) for item in items]
+    if len(texts) <= shown + 1:
+        return ", ".join(texts)
+    return f"{', '.join(texts[:shown])} and {len(texts) - shown:,} more"

@@ -25,7 +25,7 @@ from metaclassify.errors import InputError, SettingsError
 from metaclassify.keywords.fields import split_levels
 from metaclassify.keywords.record import Keyword
 from metaclassify.keywords.spelling import fold
-from metaclassify.storage import atomic_path, check_writable
+from metaclassify.storage import Output, StrPath
 
 COLUMNS = ("image", "id", "tags", "labels", "new", "hierarchy")
 SCORE = "%#.7g"  # All that a float32 holds, so that rounding makes no ties.
@@ -47,13 +47,12 @@ class Result:
 
 
 def check_results_path(path: Path) -> None:
-    """Refuse a results file now, rather than after the long work that fills it."""
+    """Refuse a name that says no format now, rather than after the long work."""
     _writer_for(path)
-    check_writable(path)
 
 
 def write_results(
-    predictions: Iterable[Prediction], path: Path | None, max_scores: int | None = None
+    predictions: Iterable[Prediction], path: StrPath | None, max_scores: int | None = None
 ) -> int:
     """Write a line for each photo, and return how many. With no path, CSV goes to standard output.
 
@@ -63,9 +62,9 @@ def write_results(
         if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows is not UTF-8, and adds \r.
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
         return _write_csv(predictions, sys.stdout, max_scores)
-    write = _writer_for(path)
+    write = _writer_for(Path(path))
     with (
-        atomic_path(path) as draft,
+        Output.at(path, "results").draft() as draft,
         # A file name need not be valid Unicode.
         draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
     ):

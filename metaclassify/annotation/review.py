@@ -13,22 +13,23 @@ from metaclassify.annotation.review_pictures import Pictures
 from metaclassify.classifier.prediction import Neighbour, Prediction
 from metaclassify.evaluation.page import write_page
 from metaclassify.keywords.spelling import fold
+from metaclassify.storage import Output, StrPath
 
 MAX_NEIGHBOURS = 6
 MAX_RUNNERS_UP = 3
 MIN_RUNNER_UP_SCORE = 0.05
 
 
-def write_review(predictions: Iterable[Prediction], path: Path) -> None:
+def write_review(predictions: Iterable[Prediction], path: StrPath) -> None:
     """Write a page that needs no server and no network, and saves a results file for ``apply``."""
     content = _Content()
     for prediction in predictions:
         content.add(prediction)
     write_page(
-        path,
+        Output.at(path, "review page"),
         Path(__file__).with_name("review.html"),
         title="Review suggested keywords",
-        data=content.finish(saved_name=f"{path.stem}-accepted.jsonl"),
+        data=content.finish(saved_name=f"{Path(path).stem}-accepted.jsonl"),
     )
 
 

@@ -28,14 +28,14 @@ from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.neighbours.pool import Pool
 from metaclassify.semantics.registry import SPACES
 from metaclassify.semantics.tagsets import State
-from metaclassify.storage import StrPath, atomic_path
+from metaclassify.storage import Output, StrPath
 
 
-def save(classifier: Classifier, path: StrPath) -> None:
+def save(classifier: Classifier, path: StrPath, force: bool = False) -> None:
     from metaclassify.framework import network_to_bytes
 
     check_name(Path(path))
-    with atomic_path(path) as draft:
+    with Output.at(path, "model", force).draft() as draft:
         draft.write_bytes(with_state(network_to_bytes(classifier.model), _state(classifier)))
 
 

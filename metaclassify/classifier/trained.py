@@ -66,11 +66,14 @@ class Classifier(Annotator):
         """Labels with too few examples, which are scored by their names."""
         return list(self.calibration.unproven)
 
-    def save(self, path: StrPath) -> None:
-        """Write the one ``.h5`` file that holds everything."""
+    def save(self, path: StrPath, *, force: bool = False) -> None:
+        """Write the one ``.h5`` file that holds everything.
+
+        Only with ``force`` does it replace a file that is not a model as it was saved.
+        """
         from metaclassify.classifier.saving import save
 
-        save(self, path)
+        save(self, path, force)
 
     def inputs(
         self,

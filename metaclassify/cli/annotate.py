@@ -10,7 +10,7 @@ import click
 
 import metaclassify
 from metaclassify.annotation.results import check_results_path, write_results
-from metaclassify.cli.checks import SOURCE, VOCABULARY, check_exists, check_outputs
+from metaclassify.cli.checks import SOURCE, VOCABULARY, check_exists, check_outputs, force_option
 from metaclassify.cli.options import (
     PATH,
     backbone_option,
@@ -39,6 +39,7 @@ from metaclassify.progress import log
     help="A .csv or .jsonl file.  [default: a list on a terminal, CSV in a pipe]",
 )
 @click.option("--html", type=PATH, help="Write a page for reviewing the suggestions.")
+@force_option
 @choice_options
 @click.option(
     "--max-scores", type=click.IntRange(0), metavar="N", help="Write only a photo's N best scores."
@@ -61,6 +62,7 @@ def command(
     vocabulary: Path | None,
     output: Path | None,
     html: Path | None,
+    force: bool,
     max_scores: int | None,
     reasons: bool,
     backbone: str | None,
@@ -82,7 +84,11 @@ def command(
         raise SettingsError("a model brings its own backbone; leave out --backbone")
     if labels and Path(labels).suffix and os.path.isfile(labels):
         raise SettingsError(f"{labels} is a file, and --labels takes names; use --vocabulary")
-    check_outputs([output, html], [source, model, vocabulary, *options.values()])
+    results, page = check_outputs(
+        {"results": output, "review page": html},
+        [source, model, vocabulary, backbone, *options.values()],
+        force,
+    )
     if output:
         check_results_path(output)
     check_exists(source, SOURCE)
@@ -97,15 +103,15 @@ def command(
         source, neighbours=False, reasons=reasons or bool(html), **options
     )
     predictions: Iterable[metaclassify.Prediction] = list(annotations) if html else annotations
-    if output:
-        count = write_results(predictions, output, max_scores)
+    if results:
+        count = write_results(predictions, results, max_scores)
         click.echo(f"Wrote {output}: {counted(count, 'photo')}", err=True)
     elif not html:
         _print(predictions, max_scores)
-    if html:
+    if page:
         from metaclassify.annotation.review import write_review
 
-        write_review(predictions, html)
+        write_review(predictions, page)
         click.echo(
             f"Wrote {html}; open it in a browser, and apply the file that it saves", err=True
         )

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from metaclassify.cli.checks import check_outputs, force_option
 from metaclassify.cli.options import PATH, encoder_options
 from metaclassify.errors import OutputError
 from metaclassify.storage import shipped_file, write_atomically
@@ -14,8 +15,9 @@ from metaclassify.storage import shipped_file, write_atomically
 
 @click.command("demo")
 @click.argument("folder", type=PATH, default="metaclassify-demo", metavar="[DIR]")
+@force_option
 @encoder_options
-def command(folder: Path) -> None:
+def command(folder: Path, force: bool) -> None:
     """Train, evaluate and annotate on some 600 pictures from Open Clip Art.
 
     Everything is left in DIR, which is metaclassify-demo unless you name another.
@@ -29,6 +31,8 @@ def command(folder: Path) -> None:
         str(folder / name)
         for name in ("photos.csv", "model.h5", "results.csv", "report.html", "review.html")
     )
+    outputs = {"model": model, "results": results, "report": report, "review page": review}
+    check_outputs({kind: Path(name) for kind, name in outputs.items()}, [], force)
     steps = [
         ["train", table, "-o", model],
         ["eval", model, table, "--report", report],
@@ -37,7 +41,7 @@ def command(folder: Path) -> None:
     for step in steps:
         click.secho(f"\n$ metaclassify {shlex.join(step)}", bold=True, err=True)
         step_command = import_module(f"metaclassify.cli.{step[0]}").command
-        step_command.main(step[1:], standalone_mode=False)
+        step_command.main(step[1:] + ["--force"] * force, standalone_mode=False)
     click.echo(f"\nOpen {review} and {report} in a browser.")
     click.echo(f"For your own photos, write a table like {table}. The demo ran:\n")
     for step in steps:

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 import metaclassify
-from metaclassify.cli.checks import SOURCE, check_exists, check_outputs
+from metaclassify.cli.checks import SOURCE, check_exists, check_outputs, force_option
 from metaclassify.cli.options import (
     PATH,
     choice_options,
@@ -20,7 +20,6 @@ from metaclassify.cli.output import finish, print_table
 from metaclassify.cli.sections import Sectioned
 from metaclassify.cli.source import source_options
 from metaclassify.errors import SettingsError
-from metaclassify.storage import write_atomically
 
 _KINDS = {"label": "per label", "image": "per photo", "overall": "overall"}
 
@@ -36,13 +35,19 @@ _KINDS = {"label": "per label", "image": "per photo", "overall": "overall"}
 @click.option("--json", "json_path", type=PATH, help="Write every metric to this file.")
 @click.option("--report", type=PATH, help="Write a self-contained HTML page.")
 @click.option("--baselines", is_flag=True, help="Compare with simpler methods.")
+@force_option
 @choice_options
 @pool_option
 @features_option
 @encoder_options
 @source_options
 def command(
-    model: Path, source: Path, json_path: Path | None, report: Path | None, **options: Any
+    model: Path,
+    source: Path,
+    json_path: Path | None,
+    report: Path | None,
+    force: bool,
+    **options: Any,
 ) -> None:
     """Measure MODEL against the labels of SOURCE. Figures are in percent.
 
@@ -54,7 +59,9 @@ def command(
     """
     if source.suffix.lower() == ".h5" and model.suffix.lower() != ".h5":
         raise SettingsError(f"{source}: is not a source; give the model first, and then the photos")
-    check_outputs([json_path, report], [model, source, *options.values()])
+    metrics, page = check_outputs(
+        {"metrics": json_path, "report": report}, [model, source, *options.values()], force
+    )
     check_exists(source, SOURCE)
     evaluation = metaclassify.evaluate(metaclassify.load(model), source, **options)
     _print_metrics(evaluation.metrics)
@@ -69,11 +76,11 @@ def command(
             for name, (x, low, high) in evaluation.baselines.items()
         ]
         print_table([("", "map_label", "95% interval"), *rows])
-    if json_path:
+    if metrics:
         content = evaluation.metrics | ({"baselines": compared} if compared else {})
-        write_atomically(json_path, json.dumps(content, indent=2) + "\n")
-    if report:
-        evaluation.write_report(report)
+        metrics.write(json.dumps(content, indent=2) + "\n")
+    if page:
+        evaluation.write_report(page)
         click.echo(f"Wrote {report}; open it in a browser", err=True)
     finish(evaluation.problems)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from metaclassify.classifier.backbones import named_backbone
 from metaclassify.classifier.describer import read_source
-from metaclassify.cli.checks import check_outputs
+from metaclassify.cli.checks import check_outputs, force_option
 from metaclassify.cli.options import PATH, backbone_option, encoder_options, scheduler_option
 from metaclassify.cli.output import finish
 from metaclassify.cli.sections import Sectioned
@@ -16,18 +16,18 @@ from metaclassify.collection import ReadOptions
 from metaclassify.errors import SettingsError
 from metaclassify.features.extract import extract
 from metaclassify.features.precomputed import spread_out
-from metaclassify.storage import atomic_path
 
 
 @click.command("extract", cls=Sectioned)
 @click.argument("source", type=PATH)
 @backbone_option
 @click.option("-o", "--output", type=PATH, help="Also write them to a .npy file, one row a photo.")
+@force_option
 @scheduler_option
 @encoder_options
 @source_options
 def command(
-    source: Path, backbone: str | None, output: Path | None, read_options: ReadOptions
+    source: Path, backbone: str | None, output: Path | None, force: bool, read_options: ReadOptions
 ) -> None:
     """Compute the features of SOURCE's photos that the cache lacks.
 
@@ -40,13 +40,13 @@ def command(
     """
     if output and output.suffix != ".npy":
         raise SettingsError(f"{output}: features are written for NumPy; name it .npy")
-    check_outputs([output], [source])
+    [matrix] = check_outputs({"features": output}, [source, backbone, read_options], force)
     network = named_backbone(backbone)
     collection, _ = read_source(source, options=read_options)
     features = extract(collection.photos, network).or_fail()
-    if output:
+    if matrix:
         vectors = features.vectors[:, : network.width]
-        with atomic_path(output) as draft:
+        with matrix.draft() as draft:
             np.save(draft, spread_out(vectors, features.photos, collection.rows))
     click.echo(f"{len(features.photos):,} photos have {network.name} features ({network.dtype()})")
     finish(collection.problems + features.problems)

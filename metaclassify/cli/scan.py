@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from metaclassify.cli.checks import VOCABULARY, check_exists
+from metaclassify.cli.checks import VOCABULARY, check_exists, check_outputs, force_option
 from metaclassify.cli.output import finish, print_table
 from metaclassify.cli.sections import Sectioned
 from metaclassify.cli.source import source_options
@@ -15,7 +15,7 @@ from metaclassify.collection.identity import identify
 from metaclassify.collection.summary import Summary, summarise
 from metaclassify.collection.vocabulary import label_by_keywords, read_vocabulary
 from metaclassify.errors import SettingsError
-from metaclassify.storage import atomic_path, check_writable
+from metaclassify.storage import Output
 
 COMMONEST_TAGS = 15
 
@@ -28,9 +28,14 @@ COMMONEST_TAGS = 15
 @click.option(
     "--vocabulary", type=Path, metavar="FILE", help="Count its terms among the keywords as labels."
 )
+@force_option
 @source_options
 def command(
-    source: Path, output: Path | None, vocabulary: Path | None, read_options: ReadOptions
+    source: Path,
+    output: Path | None,
+    vocabulary: Path | None,
+    force: bool,
+    read_options: ReadOptions,
 ) -> None:
     """Show what was read from SOURCE: counts, where the tags came from, and problems.
 
@@ -40,32 +45,25 @@ def command(
     Example:
       metaclassify scan Photos/ -o tags.jsonl
     """
-    if output:
-        _check_output(output, source)
+    if output and output.suffix.lower() in {".csv", ".tsv", ".xlsx"}:
+        raise SettingsError(f"{output}: scan writes JSON Lines; end the name in .jsonl")
+    [lines] = check_outputs({"scan": output}, [source, vocabulary, read_options], force)
     check_exists(vocabulary, VOCABULARY)
     collection = read_collection(source, read_options)
     if vocabulary:
         collection = label_by_keywords(collection, read_vocabulary(vocabulary))
     summary = summarise(collection, identify([photo.path for photo in collection.photos]))
-    if output:
-        _write_lines(collection, output)
+    if lines:
+        _write_lines(collection, lines)
     _print_summary(collection, summary)
     finish(summary.problems)
 
 
-def _check_output(output: Path, source: Path) -> None:
-    if output.suffix.lower() in {".csv", ".tsv", ".xlsx"}:
-        raise SettingsError(f"{output}: scan writes JSON Lines; end the name in .jsonl")
-    if output.resolve() in {source.resolve(), source.resolve() / "metadata.jsonl"}:
-        raise SettingsError(f"{output}: would replace the source's table; choose another name")
-    check_writable(output)
-
-
-def _write_lines(collection: Collection, output: Path) -> None:
+def _write_lines(collection: Collection, output: Output) -> None:
     # Beside labelled photos, an empty list alone would say that no label applies.
     unknown = "unlabelled" if collection.labels else None
     with (
-        atomic_path(output) as draft,
+        output.draft() as draft,
         draft.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file,
     ):
         for photo in collection.photos:

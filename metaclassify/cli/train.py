@@ -9,7 +9,7 @@ import metaclassify
 from metaclassify.classifier.container import check_name
 from metaclassify.classifier.describer import read_source
 from metaclassify.classifier.settings import Settings
-from metaclassify.cli.checks import VOCABULARY, check_exists, check_outputs
+from metaclassify.cli.checks import VOCABULARY, check_exists, check_outputs, force_option
 from metaclassify.cli.options import PATH, backbone_option, encoder_options, features_option
 from metaclassify.cli.output import counted, finish
 from metaclassify.cli.sections import Sectioned
@@ -34,6 +34,7 @@ def _setting(flag: str, kind: Any, text: str, default: object = None) -> Any:
 @click.command("train", cls=Sectioned)
 @click.argument("source", type=PATH)
 @click.option("-o", "--output", type=PATH, required=True, help="The .h5 file to write.")
+@force_option
 @_setting("--arch", ARCHITECTURES, "The architecture.")
 @backbone_option
 @features_option
@@ -67,7 +68,7 @@ def _setting(flag: str, kind: Any, text: str, default: object = None) -> Any:
 @_setting("--wnet", str, "The published wn2vec.txt.", "built from WordNet")
 @encoder_options
 @source_options
-def command(source: Path, output: Path, **options: Any) -> None:
+def command(source: Path, output: Path, force: bool, **options: Any) -> None:
     """Learn the labels of SOURCE, and save the model.
 
     SOURCE is a table with the columns image,tags,labels,split. With --vocabulary it can be a
@@ -79,7 +80,8 @@ def command(source: Path, output: Path, **options: Any) -> None:
       metaclassify train Photos/ --vocabulary terms.txt -o model.h5
     """
     check_name(output)
-    check_outputs([output], [source, *options.values()])
+    [model] = check_outputs({"model": output}, [source, *options.values()], force)
+    assert model
     _, materials = sort_options(options)
     check_exists(options["vocabulary"], VOCABULARY)
     # Importing TensorFlow takes seconds, so a source with nothing to learn is refused first.
@@ -89,7 +91,7 @@ def command(source: Path, output: Path, **options: Any) -> None:
     if materials.vocabulary is None:
         materials.labelled(collection)
     classifier = metaclassify.train(collection, **options)
-    classifier.save(output)
+    classifier.save(model)
     score = classifier.history["validation_map_label"]
     click.echo(
         f"Saved {output}: {classifier.settings.run_name}, "

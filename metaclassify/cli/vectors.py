@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 import click
 
+from metaclassify.cli.checks import check_outputs, force_option
 from metaclassify.cli.output import finish, print_table
 from metaclassify.cli.sections import Sectioned
 from metaclassify.cli.source import source_options
 from metaclassify.collection import Photo, ReadOptions, read_collection
 from metaclassify.keywords.spelling import fold
-from metaclassify.storage import check_writable
 
 if TYPE_CHECKING:
     from metaclassify.semantics.words import WordVectors
@@ -42,6 +42,7 @@ _UNKNOWN_TAGS_SHOWN = 8
     type=click.Path(path_type=Path),
     help="Also write the vectors to this file, as word2vec text.",
 )
+@force_option
 @source_options
 def command(
     kind: str,
@@ -49,6 +50,7 @@ def command(
     w2v: str | None,
     wnet: str | None,
     output: Path | None,
+    force: bool,
     read_options: ReadOptions,
 ) -> None:
     """Prepare word vectors in the cache, and say how many of SOURCE's tags they know.
@@ -65,13 +67,12 @@ def command(
     from metaclassify.semantics import words
 
     _check_usage(kind, source, w2v, wnet)
-    if output:
-        check_writable(output)
+    [export] = check_outputs({"vectors": output}, [source, w2v, wnet, read_options], force)
     collection = read_collection(source, read_options) if source else None
     photos = collection.photos if collection else []
     vectors = _prepare(kind, w2v, wnet, photos)
-    if output:
-        words.export(vectors, output)
+    if export:
+        words.export(vectors, export)
     print_table([*_description(vectors), *(_coverage(vectors, photos) if source else [])])
     finish(collection.problems if collection else [])
 

@@ -15,7 +15,7 @@ from metaclassify.evaluation.baselines import baseline_scores
 from metaclassify.keywords.spelling import fold
 from metaclassify.neighbours.protocols import luck_of, pool_rows
 from metaclassify.progress import log
-from metaclassify.storage import StrPath
+from metaclassify.storage import Output, StrPath
 from metaclassify.training.labels import truth_of
 from metaclassify.training.materials import truth_in, without_empty_cells
 
@@ -33,11 +33,12 @@ class Evaluation:
     """``map_label`` with its 95% interval, for the model and each simpler method."""
     problems: list[Problem]
 
-    def write_report(self, path: StrPath) -> None:
-        """One self-contained HTML page."""
+    def write_report(self, path: StrPath, *, force: bool = False) -> None:
+        """One self-contained HTML page. Only with ``force`` does it replace another file."""
         from metaclassify.evaluation.report import write_report
 
-        write_report(path, **{k: v for k, v in vars(self).items() if k != "problems"})
+        output = Output.at(path, "report", force)
+        write_report(output, **{k: v for k, v in vars(self).items() if k != "problems"})
 
 
 def evaluate(

@@ -12,7 +12,7 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-from metaclassify.storage import StrPath, atomic_path
+from metaclassify.storage import Output, StrPath
 
 _FRAME = """\
 <!doctype html>
@@ -52,7 +52,7 @@ def write_page(path: StrPath, template: Path, *, title: str, **values: object) -
         inline=lambda name: _verbatim(template.with_name(name)),
         **values,
     )
-    with atomic_path(path) as draft, draft.open("wb") as page:
+    with Output.at(path, "page").draft() as draft, draft.open("wb") as page:
         # A file name need not be valid Unicode.
         pieces.dump(page, encoding="utf-8", errors="backslashreplace")
 

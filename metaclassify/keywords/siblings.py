@@ -10,16 +10,7 @@ from pathlib import Path
 
 from metaclassify.errors import InputError
 from metaclassify.keywords.ledger import Ledger
-
-RAW_SUFFIXES = frozenset({
-    ".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".iiq", ".kdc", ".mef", ".mos",
-    ".mrw", ".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2", ".rwl", ".sr2", ".srw", ".x3f",
-})  # fmt: skip
-PHOTO_SUFFIXES = frozenset({
-    ".avif", ".bmp", ".gif", ".heic", ".heif", ".hif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg",
-    ".png", ".tif", ".tiff", ".webp",
-})  # fmt: skip
-"""Every kind of photo but RAW, in lower case."""
+from metaclassify.storage.protected import PHOTO_SUFFIXES, RAW_SUFFIXES
 
 
 class Siblings:

@@ -2,9 +2,11 @@
 
 from metaclassify.storage.atomic import StrPath, atomic_path, check_writable, write_atomically
 from metaclassify.storage.folders import cache_database, cache_folder, shipped_file, sole_maker
+from metaclassify.storage.outputs import Output
 from metaclassify.storage.text import read_text
 
 __all__ = [
+    "Output",
     "StrPath",
     "atomic_path",
     "cache_database",

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from metaclassify.annotation.results import check_results_path, read_results, write_results
 from metaclassify.classifier.prediction import Neighbour, Reason
 from metaclassify.errors import InputError, OutputError, SettingsError
+from metaclassify.storage import Output
 
 AWKWARD = ["1984", "007", "NA", "null", "Smith, John", "Café", "東京", "=cmd()", "a;@b", "100%"]
 
@@ -135,7 +136,7 @@ def test_a_failed_run_keeps_the_earlier_results(tmp_path, predicted):
         yield predicted("a.jpg", ["dog"])
         raise KeyboardInterrupt
 
-    (tmp_path / "out.csv").write_text("earlier")
+    Output(tmp_path / "out.csv", "results").write("earlier")
     with pytest.raises(KeyboardInterrupt):
         write_results(interrupted(), tmp_path / "out.csv")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
@@ -145,4 +146,4 @@ def test_a_bad_path_is_refused_beforehand(tmp_path):
     with pytest.raises(SettingsError, match=r"\.csv or \.jsonl"):
         check_results_path(tmp_path / "out.txt")
     with pytest.raises(OutputError, match="cannot be written"):
-        check_results_path(tmp_path / "missing" / "out.csv")
+        write_results([], tmp_path / "missing" / "out.csv")

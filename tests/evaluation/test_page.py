@@ -6,6 +6,7 @@ import lxml.html
 import pytest
 
 from metaclassify.evaluation.page import write_page
+from metaclassify.storage import Output
 
 AWKWARD = '</script><b a="1">Café 東京 & co'
 
@@ -37,7 +38,7 @@ def test_a_file_name_that_is_not_unicode_is_spelled_out(template, tmp_path):
 
 
 def test_a_failure_halfway_keeps_the_earlier_page(template, tmp_path):
-    (tmp_path / "out.html").write_text("earlier")
+    Output(tmp_path / "out.html", "page").write("earlier")
     with pytest.raises(jinja2.UndefinedError):
         write_page(tmp_path / "out.html", template, title="", picture=b"")
     assert (tmp_path / "out.html").read_text() == "earlier"

@@ -19,7 +19,7 @@ from metaclassify.errors import InputError
 from metaclassify.parallel import batched
 from metaclassify.progress import progress
 from metaclassify.semantics.words.vectors import WordVectors
-from metaclassify.storage import StrPath, atomic_path
+from metaclassify.storage import Output, StrPath
 
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 _HEADER = re.compile(rb"(\d+)[ \t]+(\d+)[ \t\r]*\n")
@@ -57,7 +57,7 @@ def export(vectors: WordVectors, path: StrPath) -> None:
     words = vectors.words()
     line = "%s" + " %.9g" * vectors.width + "\n"
     with (
-        atomic_path(path) as draft,
+        Output.at(path, "vectors").draft() as draft,
         _created(draft) as file,
         progress(title="Writing vectors", unit="words", total=len(words)) as bar,
     ):

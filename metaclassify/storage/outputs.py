@@ -1,0 +1,146 @@
+"""Files that the user asks for. One replaces only an earlier, unedited output of its own kind.
+
+The digest of each output is recorded twice, so that either record may be lost: in the cache, and
+in an extended attribute of the file.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from sqlite3 import Connection
+
+import xxhash
+
+from metaclassify.errors import OutputError
+from metaclassify.progress import log
+from metaclassify.storage.atomic import StrPath, atomic_path, check_writable
+from metaclassify.storage.attributes import get_attribute, set_attribute
+from metaclassify.storage.folders import cache_database
+from metaclassify.storage.protected import is_photo_or_sidecar, package_around
+
+_ATTRIBUTE = "user.metaclassify.output"
+_PAGE = rb"<!doctype html>\n.*content=\"default-src 'none'; .*<title>"
+# How each kind begins, for files without a record, such as those that release 1.0.0 wrote.
+_BEGINNINGS = {
+    "results": rb"(\xef\xbb\xbf)?image,id,tags,labels,new,hierarchy(,\"?score:[^\r\n]*)?(\n|$)"
+    rb'|\{"image": [^\n]*, "id": "[0-9a-f]+", "tags": [^\n]*, "new": [^\n]*, "scores": \{',
+    "review page": _PAGE + b"Review",
+    "report": _PAGE + b"Evaluation report",
+    "metrics": rb'\{\n  "(?=.*"map_label")(?=.*"photos_left_out")(?=.*"upper_bound_)',
+    "model": rb"\x89HDF.*metaclassify\0",
+    "scan": rb'\{[^\n]*"image": [^\n]*, "tags": \[[^\n]*, "labels": \[',
+    "features": rb"\x93NUMPY",
+    "vectors": rb"\d+ \d+\n",
+}
+_BEGINNING_BYTES = 2**20
+_ALSO_WRITTEN_BY_OTHERS = ("scan", "features", "vectors")
+
+
+class Output(os.PathLike[str]):
+    """A path that has been checked, so that a refusal comes before the work that fills it.
+
+    ``kind`` says what the file holds, as in "results". With ``force``, any file but a photo or its
+    XMP sidecar may be replaced.
+    """
+
+    def __init__(self, path: StrPath, kind: str, force: bool = False) -> None:
+        self.path, self.kind, self.force = Path(path), kind, force
+        if package := package_around(self.path):
+            raise OutputError(f"{self}: is inside another application's {package.name}")
+        check_writable(self.path)
+        self._check()
+
+    @classmethod
+    def at(cls, path: StrPath, kind: str, force: bool = False) -> "Output":
+        """The output at a path, which may have been checked already."""
+        return path if isinstance(path, Output) else cls(path, kind, force)
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    __str__ = __fspath__
+
+    @contextmanager
+    def draft(self) -> Iterator[Path]:
+        """Yield a hidden name to write to; on success that file takes this one's place."""
+        with atomic_path(self.path) as draft:
+            yield draft
+            digest = _digest(draft)
+            set_attribute(draft, _ATTRIBUTE, f"{self.kind} {digest}")
+            try:
+                self._make_room(digest)
+            except OutputError as error:  # The work may have taken hours.
+                kept = draft.rename(self._free_name("new"))
+                raise OutputError(f"{error}. The new output is in {kept}") from error
+            with suppress(OutputError), _records() as records, records:
+                row = (self._key(), self.kind, digest)
+                records.execute("INSERT OR IGNORE INTO outputs VALUES (?, ?, ?)", row)
+
+    def write(self, content: bytes | str) -> None:
+        """Write the whole file; text is saved as UTF-8."""
+        with self.draft() as draft:
+            draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+    def _check(self) -> bool:
+        """Refuse a file that is not ours. False if it looks like ours, but has no record."""
+        if not self.path.is_file() or not self.path.stat().st_size:
+            return True
+        digest = _digest(self.path)
+        recorded = self._recorded(digest)
+        if f"{self.kind} {digest}" in recorded:
+            return True
+        if is_photo_or_sidecar(self.path.resolve()):
+            raise OutputError(f"{self}: is a photo or a sidecar; choose another name")
+        if self.force:
+            return True
+        if any(record.startswith(f"{self.kind} ") for record in recorded):
+            raise self._refusal("has been changed since it was written")
+        with self.path.open("rb") as file:
+            pattern = _BEGINNINGS.get(self.kind)
+            if recorded or not (pattern and re.match(pattern, file.read(_BEGINNING_BYTES), re.S)):
+                raise self._refusal()
+        return False
+
+    def _make_room(self, new_digest: str) -> None:
+        """Check again, since a file may have appeared or changed during the work."""
+        if self._check() or _digest(self.path) == new_digest:
+            return
+        if self.kind in _ALSO_WRITTEN_BY_OTHERS:
+            raise self._refusal()
+        kept = self.path.resolve().rename(self._free_name("old"))
+        log.warning("The earlier %s may have been edited, so it is kept as %s", self, kept.name)
+
+    def _recorded(self, digest: str) -> set[str]:
+        """The kind and digest of what was written to this file, or with this content."""
+        recorded = set(filter(None, [get_attribute(self.path, _ATTRIBUTE)]))
+        with suppress(OutputError), _records() as records:
+            query = "SELECT kind, digest FROM outputs WHERE path = ? OR digest = ?"
+            recorded.update(map(" ".join, records.execute(query, (self._key(), digest))))
+        return recorded
+
+    def _key(self) -> bytes:
+        return os.fsencode(self.path.resolve())
+
+    def _free_name(self, word: str) -> Path:
+        file = self.path.resolve()
+        names = (file.with_stem(f"{file.stem}.{word}-{number}") for number in count(1))
+        return next(name for name in names if not os.path.lexists(name))
+
+    def _refusal(self, cause: str = "exists, and is not this command's output") -> OutputError:
+        return OutputError(f"{self}: {cause}; choose another name, or replace it with --force")
+
+
+def _records() -> AbstractContextManager[Connection]:
+    columns = "path BLOB, kind TEXT, digest TEXT, PRIMARY KEY (path, kind, digest)"
+    return cache_database("outputs", f"CREATE TABLE IF NOT EXISTS outputs ({columns})")
+
+
+def _digest(path: Path) -> str:
+    digest = xxhash.xxh3_128()
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            digest.update(block)
+    return digest.hexdigest()
