@@ -8,7 +8,7 @@ import xxhash
 from PIL import Image, TiffImagePlugin
 
 from metaclassify.collection import image_data
-from metaclassify.collection.images import UnreadablePhotoError, opened, orientation
+from metaclassify.collection.images import UnreadablePhotoError, orientation, read_image
 from metaclassify.collection.memo import file_stamp, files_with, remembered
 from metaclassify.errors import Problem
 
@@ -38,16 +38,19 @@ def whereabouts(ids: Sequence[str]) -> dict[str, str]:
 
 def _identity(path: str) -> str | Problem:
     try:
-        with opened(path) as (image, file):
-            try:
-                digest = _hash(_coded_data(image, file))
-            except (ValueError, IndexError, struct.error):
-                # An odd container may still decode, and if it does not, the decoder says why.
-                digest = _hash(_pixels(image))
-            digest.update(bytes([orientation(image)]))
-            return digest.hexdigest()
+        return read_image(path, _digest)
     except UnreadablePhotoError as error:
         return Problem(path, error.cause)
+
+
+def _digest(image: Image.Image, file: BinaryIO) -> str:
+    try:
+        digest = _hash(_coded_data(image, file))
+    except (ValueError, IndexError, struct.error):
+        # An odd container may still decode, and if it does not, the decoder says why.
+        digest = _hash(_pixels(image))
+    digest.update(bytes([orientation(image)]))
+    return digest.hexdigest()
 
 
 def _hash(parts: Iterable[bytes | memoryview]) -> xxhash.xxh3_128:

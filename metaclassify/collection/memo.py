@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
+from metaclassify.collection.photos import MemoryFile
 from metaclassify.errors import Problem
 from metaclassify.keywords.limits import MAX_TEXT_BYTES, noting
 from metaclassify.parallel import batched
@@ -39,16 +40,20 @@ def remembered(
     """``learn(path)`` for each path, or its answer of before if ``stamp(path)`` is the same.
 
     An answer that is not text is a failure. It is not kept, since its cause may pass.
+    Nothing is kept for a photo in memory either.
     """
     bar = progress(title=title, unit="photos", total=len(paths))
     with cache_database(name, _SCHEMA) as database, bar:
         for batch in batched(paths, _BATCH):
-            keys = [(os.fsencode(_absolute(path)), stamp(path)) for path in batch]
-            known = _recall(database, [path for path, _ in keys])
+            keys = [
+                None if isinstance(path, MemoryFile) else (_key(path), stamp(path))
+                for path in batch
+            ]
+            known = _recall(database, [key[0] for key in keys if key])
             news = []
             for path, key in zip(batch, keys, strict=True):
-                value = known.get(key) or learn(path)
-                if key not in known and isinstance(value, str):
+                value = (key and known.get(key)) or learn(path)
+                if key and key not in known and isinstance(value, str):
                     news.append((*key, value))
                 bar.update()
                 yield value
@@ -85,8 +90,8 @@ def read_small_files(
         yield json.loads(found) if isinstance(found, str) else found
 
 
-def _absolute(path: str) -> str:
-    return path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
+def _key(path: str) -> bytes:
+    return os.fsencode(path if os.path.isabs(path) else os.path.join(os.getcwd(), path))
 
 
 def _recall(database: sqlite3.Connection, paths: list[bytes]) -> dict[tuple[bytes, str], str]:

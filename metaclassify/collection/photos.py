@@ -9,6 +9,17 @@ from metaclassify.errors import Problem
 SPLITS = ("train", "val", "test", "unlabelled")
 
 
+class MemoryFile(str):
+    """Stands for the path of a photo that is not on disk: a name for messages, and the bytes."""
+
+    content: bytes
+
+    def __new__(cls, name: str, content: bytes = b"") -> "MemoryFile":
+        file = super().__new__(cls, name)
+        file.content = content
+        return file
+
+
 @dataclass(frozen=True, slots=True)
 class Photo:
     """One photo. Tags are noisy input and labels are the truth."""
@@ -44,6 +55,8 @@ class Collection:
     """Files that were read in part or not at all."""
     tag_sources: Mapping[str, int] = field(default_factory=dict)
     """How many photos got tags from each kind of place."""
+    passed_over: Mapping[str, int] = field(default_factory=dict)
+    """How many image files of each suffix were left out, because their format is not read."""
 
     def __len__(self) -> int:
         return len(self.photos)

@@ -10,7 +10,7 @@ from typing import cast
 import numpy as np
 from PIL import Image, ImageChops, ImageCms, JpegImagePlugin, TiffImagePlugin
 
-from metaclassify.collection.images import opened, orientation
+from metaclassify.collection.images import orientation, read_image
 
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -65,14 +65,17 @@ def thumbnail(path: str, side: int) -> bytes:
 
 def _decode(path: str, side: int) -> tuple[Image.Image, bytes | None]:
     """The upright photo, and the colour profile that is yet to be applied to it."""
-    with opened(path) as (image, _):
-        image.draft("RGB", (side, side))  # JPEG decodes at a fraction, and HEIC takes its preview.
-        image.load()
-        is_reduced = isinstance(image, JpegImagePlugin.JpegImageFile)
-        # Averaging blocks is crude, so the last halving is left to the caller's finer filter.
-        photo = _reduced_rgb(image, 1 if is_reduced else max(1, min(image.size) // (2 * side)))
-        turn = _UPRIGHT.get(orientation(image))
-        return photo if turn is None else photo.transpose(turn), _rgb_or_grey_profile(image)
+    return read_image(path, lambda image, _: (_upright(image, side), _rgb_or_grey_profile(image)))
+
+
+def _upright(image: Image.Image, side: int) -> Image.Image:
+    image.draft("RGB", (side, side))  # JPEG decodes at a fraction, and HEIC takes its preview.
+    image.load()
+    is_reduced = isinstance(image, JpegImagePlugin.JpegImageFile)
+    # Averaging blocks is crude, so the last halving is left to the caller's finer filter.
+    photo = _reduced_rgb(image, 1 if is_reduced else max(1, min(image.size) // (2 * side)))
+    turn = _UPRIGHT.get(orientation(image))
+    return photo if turn is None else photo.transpose(turn)
 
 
 def _rgb_or_grey_profile(image: Image.Image) -> bytes | None:

@@ -71,7 +71,7 @@ def test_no_pixels_are_decoded_and_a_known_file_is_not_opened(photo, monkeypatch
     monkeypatch.delattr(Image.Image, "load")
     first = identities(*files)
     assert [type(found) for found in first] == [str] * len(files)
-    monkeypatch.delattr(identity, "opened")
+    monkeypatch.delattr(identity, "read_image")
     assert identities(*files) == first
 
 
@@ -86,13 +86,24 @@ def test_half_a_file_is_a_problem(tmp_path, suffix):
     assert "damaged" in found.cause
 
 
-def test_each_kind_of_bad_file_has_its_cause(write, tmp_path):
-    found = identities(tmp_path / "gone.jpg", write("empty.jpg", ""), write("page.jpg", "<html>"))
-    assert [problem.cause[:12] for problem in found] == [
-        "no such file",
-        "the file is ",
-        "not a photo ",
-    ]
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.jpg", None, "no such file"),
+        ("a.jpg", b"", "the file is empty"),
+        ("a.nef", b"", "the file is empty"),
+        ("a.jpg", b"<!DOCTYPE html>", "a web page"),
+        ("a.jpg", b"version https://git-lfs.github.com/spec/v1", "git lfs pull"),
+        ("a.jpg", b"\0\0\0\x18ftypmp42" + bytes(40), "a video"),
+        ("a.jpg", b"\xff\x0a" + bytes(40), "JPEG XL"),
+        ("a.jpg", b"plain words", "not a photo in a format that is read"),
+        ("a.raf", b"FUJIFILM" + bytes(40), "upgrade rawpy"),
+    ],
+)
+def test_each_kind_of_bad_file_has_its_cause(tmp_path, name, content, cause):
+    if content is not None:
+        (tmp_path / name).write_bytes(content)
+    assert cause in identities(tmp_path / name)[0].cause
 
 
 @pytest.mark.filterwarnings("ignore")

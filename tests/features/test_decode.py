@@ -1,7 +1,8 @@
 import io
 import os
+import shutil
 import struct
-import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import tifffile
 from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
 from metaclassify.collection.identity import identify
+from metaclassify.collection.in_memory import photo_in_memory
 from metaclassify.errors import InputError
 from metaclassify.features.decode import open_photo, square_pixels, thumbnail
 
@@ -223,12 +225,11 @@ def dng(tmp_path):
 
 
 def test_a_raw_file_is_read_through_its_preview(dng):
-    pytest.importorskip("rawpy")
+    upload = photo_in_memory(Path(dng).read_bytes()).path
     assert difference(open_photo(dng, 64), scene()) == 0
-    assert isinstance(identify([dng])[0], str)
+    assert identify([upload]) == identify([dng]) != identify([shutil.copy(dng, dng + ".tif")])
 
 
-def test_a_raw_file_without_the_extra_says_what_to_install(dng, monkeypatch):
-    monkeypatch.setitem(sys.modules, "rawpy", None)
-    with pytest.raises(InputError, match=r"a\.DNG: .*metaclassify\[raw\]"):
-        open_photo(dng, 64)
+@pytest.mark.parametrize("name", ["a.cr2", "a.dng", "a.heic", "a.mpo", "a"])
+def test_a_jpeg_is_read_under_any_name(saved, name):
+    assert difference(open_photo(saved(scene(), name, format="JPEG", quality=95), 64), scene()) < 3
