@@ -29,7 +29,7 @@ _BEGINNINGS = {
     rb'|\{"image": [^\n]*, "id": "[0-9a-f]+", "tags": [^\n]*, "new": [^\n]*, "scores": \{',
     "review page": _PAGE + b"Review",
     "report": _PAGE + b"Evaluation report",
-    "metrics": rb'\{\n  "(?=.*"map_label")(?=.*"photos_left_out")(?=.*"upper_bound_)',
+    "metrics": rb'\{\n  "map_label": [^\n]*\n  "map_image": ',
     "model": rb"\x89HDF.*metaclassify\0",
     "scan": rb'\{[^\n]*"image": [^\n]*, "tags": \[[^\n]*, "labels": \[',
     "features": rb"\x93NUMPY",
