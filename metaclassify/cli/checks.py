@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from pathlib import Path
 
 import click
@@ -33,7 +34,8 @@ def check_outputs(
 
     ``inputs`` may hold all the command's options. Not even ``force`` replaces a file among them.
     """
-    values = (x.images if isinstance(x, ReadOptions) else x for x in inputs)
+    given = (x.images if isinstance(x, ReadOptions) else x for x in inputs)
+    values = chain.from_iterable(x if isinstance(x, tuple | list) else [x] for x in given)
     sources = [Path(x) for x in values if isinstance(x, str | Path) and x and os.path.exists(x)]
     targets = [path for path in paths.values() if path]
     for place, path in enumerate(targets):
