@@ -22,7 +22,7 @@ class ToyBackbone(Backbone):
 
     name: str = "clip-b32"
     width: int = WIDTH
-    detail_width: int = 16
+    patch_width: int = 16
     text_width: int = WIDTH
     side: int = 8
 
@@ -33,7 +33,7 @@ class ToyBackbone(Backbone):
     def encode_images(self, pixels, dtype):
         colours = pixels.mean(axis=(1, 2)) / 64 - 2
         texture = (pixels - pixels.mean(axis=(1, 2), keepdims=True)).reshape(len(pixels), -1)
-        return np.hstack([colours, texture[:, : WIDTH + 16 - 3] / 90])
+        return np.hstack([colours, texture[:, : WIDTH + 3 * 16 - 3] / 90])
 
     def encode_texts(self, texts, dtype):
         vectors = np.zeros((len(texts), WIDTH))

@@ -1,5 +1,6 @@
 """A backbone as a model file records it."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,9 @@ from metaclassify.encoders import DEFAULT_BACKBONE, Backbone, TrainedBackbone, f
 from metaclassify.errors import InputError
 from metaclassify.semantics.tagsets import State
 from metaclassify.storage import StrPath
+
+_PREPROCESSING = ("side", "share", "use_profile", "patch_extremes")
+_FORMAT_1: State = {"use_profile": False, "patch_extremes": False}
 
 
 def named_backbone(name: StrPath | None) -> Backbone:
@@ -21,13 +25,17 @@ def named_backbone(name: StrPath | None) -> Backbone:
 
 
 def backbone_state(backbone: Backbone) -> State:
-    state: State = {name: getattr(backbone, name) for name in ("name", "width", "side", "share")}
+    state: State = {name: getattr(backbone, name) for name in ("name", "width", *_PREPROCESSING)}
     if isinstance(backbone, TrainedBackbone):
         state["network"] = np.frombuffer(backbone.content, np.uint8)
     return state
 
 
 def backbone_from_state(state: State) -> Backbone:
+    """With the preprocessing that the model was trained with, whatever new models get."""
+    found: Backbone
     if "network" in state:
-        return TrainedBackbone.of(state["network"].tobytes(), state["width"], state["side"])
-    return find_backbone(state["name"])
+        found = TrainedBackbone.of(state["network"].tobytes(), state["width"], state["side"])
+    else:
+        found = find_backbone(state["name"])
+    return replace(found, **{name: (_FORMAT_1 | state)[name] for name in _PREPROCESSING})

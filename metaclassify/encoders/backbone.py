@@ -21,18 +21,38 @@ class Backbone:
     name: str
     width: int
     """How many features a photo has."""
-    detail_width: int = 0
-    """How many finer ones follow them: the mean patch of an earlier layer, for ``fusion``."""
+    patch_width: int = 0
+    """The width of a patch token, or 0 for a network that has none."""
+    patch_extremes: bool = True
+    """Whether the patches' maximum and minimum follow their mean."""
     text_width: int = 0
     """Equal to ``width`` where a text tower shares the features' space, and otherwise 0."""
     side: int = 224
-    share: float | None = 1.0
+    share: float | None = None
     """The central square's part of the shorter side; ``None`` squeezes in the whole photo."""
+    use_profile: bool = True
+    """Whether a photo's colour profile is applied."""
+
+    @property
+    def blocks(self) -> dict[str, int]:
+        """The width of each block of features, in the order in which the network gives them."""
+        widths = {
+            "features": self.width,
+            "patch_mean": self.patch_width,
+            "patch_extremes": 2 * self.patch_width * self.patch_extremes,
+        }
+        return {name: width for name, width in widths.items() if width}
 
     @property
     def key(self) -> str:
         """Names these weights in the cache."""
         return self.name
+
+    @property
+    def features_key(self) -> str:
+        """Names in the cache all that a photo's features depend on, but for the arithmetic."""
+        view = f"{self.share or 'whole'}{'-srgb' * self.use_profile}"
+        return f"{self.key}-{view}-{sum(self.blocks.values())}"
 
     def dtype(self) -> str:
         return chosen_dtype()
@@ -100,7 +120,7 @@ class TrainedBackbone(Backbone):
     @classmethod
     def of(cls, content: bytes, width: int, side: int) -> "TrainedBackbone":
         name = f"trained-{xxhash.xxh3_64_hexdigest(content)}"
-        return cls(name=name, width=width, side=side, share=None, content=content)
+        return cls(name=name, width=width, side=side, content=content)
 
     def dtype(self) -> str:
         return "float32"

@@ -1,7 +1,7 @@
 """CLIP's image and text towers (Radford et al., 2021), from an OpenCLIP checkpoint."""
 
 from metaclassify.encoders.transformer import (
-    DETAIL_BLOCK,
+    PATCH_BLOCK,
     Affine,
     Block,
     Tensor,
@@ -11,6 +11,7 @@ from metaclassify.encoders.transformer import (
     embed_patches,
     flatten,
     lookup,
+    pooled_patches,
 )
 from metaclassify.framework import ops
 
@@ -30,11 +31,11 @@ def image_tower(weights: Weights, pixels: Tensor) -> Tensor:
     x = stack.norm(flatten(x), Affine.read(weights, "visual.ln_pre."))
     for index in range(DEPTH - 1):
         x = stack.block(x, _block(weights, "visual.transformer", index))
-        if index == DETAIL_BLOCK:
-            details = ops.mean(stack.sequences(x)[:, 1:], axis=1)
+        if index == PATCH_BLOCK:
+            pooled = pooled_patches(stack.sequences(x)[:, 1:])
     x = stack.closing_block(x, _block(weights, "visual.transformer", DEPTH - 1))
     x = stack.norm(x, Affine.read(weights, "visual.ln_post."))
-    return ops.concatenate([dense(x, Affine.unbiased(weights["visual.proj"])), details], axis=1)
+    return ops.concatenate([dense(x, Affine.unbiased(weights["visual.proj"])), *pooled], axis=1)
 
 
 def text_tower(weights: Weights, tokens: Tensor, positions: Tensor, bias: Tensor) -> Tensor:

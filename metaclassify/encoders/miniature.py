@@ -15,7 +15,6 @@ class Miniature(Backbone):
     name: str = "miniature"
     side: int = 16
     width: int = 16 * 16 * 3
-    share: float | None = None
 
     def dtype(self) -> str:
         return "float32"

@@ -12,7 +12,7 @@ _PUBLISHED = [
         name="clip-b32",
         module="clip",
         width=512,
-        detail_width=768,
+        patch_width=768,
         text_width=512,
         pack=share_prefixes,
         checkpoint=Checkpoint(
@@ -27,9 +27,8 @@ _PUBLISHED = [
         name="siglip-b16",
         module="siglip",
         width=768,
-        detail_width=768,
+        patch_width=768,
         text_width=768,
-        share=None,
         pack=pad_with_last,
         checkpoint=Checkpoint(
             "google/siglip-base-patch16-224",
@@ -42,7 +41,6 @@ _PUBLISHED = [
         name="resnet18",
         module="resnet",
         width=512,
-        share=0.95,
         checkpoint=Checkpoint(
             "timm/resnet18.a1_in1k",
             revision="491b427b45c94c7fb0e78b5474cc919aff584bbf",
@@ -54,7 +52,6 @@ _PUBLISHED = [
         name="resnet50",
         module="resnet",
         width=2048,
-        share=0.95,
         checkpoint=Checkpoint(
             "timm/resnet50.a1_in1k",
             revision="767268603ca0cb0bfe326fa87277f19c419566ef",

@@ -12,11 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from metaclassify.errors import InputError, SettingsError
+from metaclassify.errors import SettingsError
 from metaclassify.parallel import cores
 from metaclassify.progress import log, silenced
 from metaclassify.storage import atomic_path, cache_folder, sole_maker
+from metaclassify.storage.checksums import append_checksum, has_checksum
 
+CONVERSION = 2  # Raise it when a network's graph or its conversion changes.
 DTYPES = ("int8", "bfloat16", "float32")
 MAX_INTERPRETERS = 8  # Each packs a copy of the weights; further cores become their threads.
 
@@ -58,8 +60,8 @@ def runner(key: str, dtype: str, build: Callable[[], Any]) -> Runner:
 
 def lite_runner(key: str, build: Callable[[], Any], int8: bool = True) -> Runner:
     """The network under LiteRT; it is built only if the cache lacks its conversion."""
-    path = cache_folder("networks") / f"{key}.tflite"
-    with sole_maker(path) as missing:
+    path = cache_folder("networks") / f"{key}-v{CONVERSION}.tflite"
+    with sole_maker(path, is_whole=has_checksum) as missing:
         if missing:
             log.info("Converting %s for this CPU; this happens once.", key if int8 else "the model")
             from metaclassify.encoders.convert import convert
@@ -67,6 +69,7 @@ def lite_runner(key: str, build: Callable[[], Any], int8: bool = True) -> Runner
             network = build()
             with atomic_path(path) as draft:
                 convert(network, draft, int8)
+                append_checksum(draft)
             del network
             gc.collect()
     return _LiteRunner(path)
@@ -103,10 +106,7 @@ class _LiteRunner:
     def _start(self) -> Any:
         from ai_edge_litert.interpreter import Interpreter
 
-        try:
-            interpreter = Interpreter(str(self._path), num_threads=-(-cores() // MAX_INTERPRETERS))
-        except ValueError as error:
-            raise InputError(f"{self._path}: damaged; delete it, and it is made again") from error
+        interpreter = Interpreter(str(self._path), num_threads=-(-cores() // MAX_INTERPRETERS))
         with silenced():
             interpreter.allocate_tensors()
         return interpreter

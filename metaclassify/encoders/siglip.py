@@ -1,7 +1,7 @@
 """SigLIP's image and text towers (Zhai et al., 2023), from a Transformers checkpoint."""
 
 from metaclassify.encoders.transformer import (
-    DETAIL_BLOCK,
+    PATCH_BLOCK,
     Affine,
     Block,
     Tensor,
@@ -11,6 +11,7 @@ from metaclassify.encoders.transformer import (
     embed_patches,
     flatten,
     lookup,
+    pooled_patches,
 )
 from metaclassify.framework import ops
 
@@ -27,8 +28,8 @@ def image_tower(weights: Weights, pixels: Tensor) -> Tensor:
     x = flatten(embed_patches(pixels, kernel, MEAN, DEVIATION) + positions[None])
     for index in range(DEPTH):
         x = stack.block(x, _block(weights, "vision_model", index))
-        if index == DETAIL_BLOCK:
-            details = ops.mean(stack.sequences(x), axis=1)
+        if index == PATCH_BLOCK:
+            patches = pooled_patches(stack.sequences(x))
     x = stack.norm(x, Affine.read(weights, "vision_model.post_layernorm."))
 
     # A learned probe attends to the patches. These zeros give it the batch's size; the converter
@@ -37,7 +38,7 @@ def image_tower(weights: Weights, pixels: Tensor) -> Tensor:
     probe = zeros + weights["vision_model.head.probe"][0]
     head = _pooling_block(weights)
     pooled = stack.feed_forward(stack.attend(probe, 1, x, head), head)
-    return ops.concatenate([pooled, details], axis=1)
+    return ops.concatenate([pooled, *patches], axis=1)
 
 
 def text_tower(weights: Weights, tokens: Tensor, positions: Tensor, bias: Tensor) -> Tensor:

@@ -15,7 +15,7 @@ from metaclassify.framework import keras, layers, ops
 Tensor = Any
 Weights = Mapping[str, np.ndarray]
 HEAD_WIDTH = 64
-DETAIL_BLOCK = 9
+PATCH_BLOCK = 9
 """The patches after this block still hold what the last ones drop to match a caption."""
 
 
@@ -91,6 +91,11 @@ def embed_patches(
     bias = -(scaled * np.array(mean, np.float32)).sum(axis=(1, 2, 3))
     tokens = dense(patches, Affine(scaled.reshape(width, -1).T / 255, bias), PatchDense)
     return ops.reshape(tokens, (-1, across * across, width))
+
+
+def pooled_patches(patches: Tensor) -> list[Tensor]:
+    """Their mean, and the extremes, which keep what shows in only a few of them."""
+    return [pool(patches, axis=1) for pool in (ops.mean, ops.max, ops.min)]
 
 
 def _weighed_in_order(logits: Tensor, values: Tensor) -> Tensor:

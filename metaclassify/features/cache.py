@@ -10,10 +10,13 @@ from numpy.typing import DTypeLike
 from metaclassify.errors import OutputError
 from metaclassify.parallel import batched, slices
 from metaclassify.storage import cache_database, cache_folder
+from metaclassify.storage.checksums import checksum
 
 MAX_BYTES_IN_MEMORY = 2**28
 STORED_AS = np.float16
-_SCHEMA = "CREATE TABLE IF NOT EXISTS vectors (key TEXT PRIMARY KEY, vector BLOB NOT NULL)"
+_SCHEMA = "CREATE TABLE IF NOT EXISTS vectors (key TEXT PRIMARY KEY, vector BLOB, checksum BLOB)"
+# Damage can change a value's type.
+_SELECT = "SELECT key, CAST(IFNULL(vector, '') AS BLOB), checksum FROM vectors WHERE key IN ({})"
 
 Computed = Iterable[tuple[Sequence[str], np.ndarray]]
 
@@ -24,30 +27,36 @@ def cached_vectors(
     """A (keys, width) array, and which of its rows could be filled.
 
     ``compute`` gets the keys that the cache lacks, and yields some of them with their vectors.
-    Each yield is committed, so a run that is killed loses only what was under way.
+    Each yield is committed, so a run that is killed loses only what was under way. A vector that
+    fails its checksum is computed again.
     """
     vectors = new_array((len(keys), width), STORED_AS)
     first_rows: dict[str, int] = {}
     firsts = np.array([first_rows.setdefault(key, row) for row, key in enumerate(keys)], int)
     filled = np.zeros(len(keys), bool)
 
-    def fill(found: Iterable[tuple[str, bytes]]) -> None:
-        for key, blob in found:
-            row = first_rows.pop(key)
-            vectors[row], filled[row] = np.frombuffer(blob, STORED_AS), True
+    def fill(found: Iterable[tuple[str, bytes, bytes]]) -> None:
+        for key, blob, stored in found:
+            if key in first_rows and stored == _checksum(key, blob):
+                row = first_rows.pop(key)
+                vectors[row], filled[row] = np.frombuffer(blob, STORED_AS), True
 
     with cache_database(name, _SCHEMA) as database:
         for some in batched(list(first_rows), 900):
-            query = f"SELECT key, vector FROM vectors WHERE key IN ({','.join('?' * len(some))})"
-            fill(database.execute(query, some))
+            fill(database.execute(_SELECT.format(",".join("?" * len(some))), some))
         for some, computed in compute(list(first_rows)) if first_rows else ():
-            fresh = list(zip(some, map(bytes, computed.astype(STORED_AS)), strict=True))
+            blobs = zip(some, map(bytes, computed.astype(STORED_AS)), strict=True)
+            fresh = [(key, blob, _checksum(key, blob)) for key, blob in blobs]
             with database:
-                database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", fresh)
+                database.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", fresh)
             fill(fresh)
     repeats = np.flatnonzero(firsts != np.arange(len(keys)))
     vectors[repeats] = vectors[firsts[repeats]]
     return vectors, filled[firsts]
+
+
+def _checksum(key: str, blob: bytes) -> bytes:
+    return checksum(key.encode() + blob)
 
 
 def new_array(shape: tuple[int, int], dtype: DTypeLike) -> np.ndarray:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import accumulate
 
 import numpy as np
 
@@ -21,12 +22,19 @@ _BATCHES_A_COMMIT = 16
 
 @dataclass(frozen=True)
 class Features:
-    """The photos that could be read, each with its identity and its row of features."""
+    """The photos that could be read, each with its identity and its rows of features."""
 
     photos: list[Photo]
     ids: list[str]
-    vectors: np.ndarray
+    blocks: dict[str, np.ndarray]
+    """(photos, width) arrays, named as in `Backbone.blocks`. There is always ``features``."""
     problems: list[Problem]
+
+    @property
+    def vectors(self) -> np.ndarray:
+        """All blocks side by side."""
+        blocks = list(self.blocks.values())
+        return np.hstack(blocks) if len(blocks) > 1 else blocks[0]
 
     def or_fail(self) -> "Features":
         """With no photo left, there is no run to save."""
@@ -61,10 +69,12 @@ def extract(photos: Sequence[Photo], backbone: Backbone) -> Features:
                     done = {}
         yield list(done), np.array(list(done.values()))
 
-    width = backbone.width + backbone.detail_width
-    vectors, filled = cached_vectors(f"photos-{backbone.key}-{dtype}", ids, width, compute)
+    *starts, width = accumulate(backbone.blocks.values())
+    name = f"photo-vectors-{backbone.features_key}-{dtype}"
+    vectors, filled = cached_vectors(name, ids, width, compute)
+    blocks = dict(zip(backbone.blocks, np.hsplit(vectors, starts), strict=True))
     problems += [Problem(photos[row].path, causes[ids[row]]) for row in np.flatnonzero(~filled)]
-    return only(Features(list(photos), ids, vectors, problems), filled)
+    return only(Features(list(photos), ids, blocks, problems), filled)
 
 
 def only(features: Features, kept: np.ndarray) -> Features:
@@ -76,7 +86,7 @@ def only(features: Features, kept: np.ndarray) -> Features:
         features,
         photos=[features.photos[row] for row in rows],
         ids=[features.ids[row] for row in rows],
-        vectors=copy_rows(features.vectors, rows),
+        blocks={name: copy_rows(block, rows) for name, block in features.blocks.items()},
     )
 
 
@@ -87,12 +97,15 @@ def _encode(
     pixels, failures = {}, {}
     for id_, path in task:
         try:
-            pixels[id_] = square_pixels(path, backbone.side, backbone.share)
+            pixels[id_] = square_pixels(
+                path, backbone.side, backbone.share, use_profile=backbone.use_profile
+            )
         except InputError as error:
             failures[id_] = str(error).removeprefix(f"{path}: ")
     if not pixels:
         return {}, failures
     vectors = backbone.encode_images(np.stack(list(pixels.values())), dtype)
+    vectors = vectors[:, : sum(backbone.blocks.values())]
     if not np.isfinite(vectors).all():
         raise SettingsError(
             f"{backbone.name} fails in {dtype} on this device; pass --dtype float32"

@@ -46,7 +46,7 @@ def precomputed(photos: Sequence[Photo], matrix: np.ndarray) -> Features:
         Problem(photos[r].name, "its features are not finite")
         for r in np.flatnonzero(~finite).tolist()
     ]
-    return only(Features(list(photos), ids, vectors, problems), finite)
+    return only(Features(list(photos), ids, {"features": vectors}, problems), finite)
 
 
 def spread_out(vectors: np.ndarray, photos: Sequence[Photo], rows: int) -> np.ndarray:

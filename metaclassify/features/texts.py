@@ -28,4 +28,5 @@ def text_vectors(words: Sequence[str], encoder: Backbone, caption: str = CAPTION
 
     # JSON can carry half of a surrogate pair, which no tokenizer takes.
     captions = [caption.format(word).encode(errors="replace").decode() for word in words]
-    return cached_vectors(f"texts-{encoder.key}-{dtype}", captions, encoder.text_width, compute)[0]
+    name = f"text-vectors-{encoder.key}-{dtype}"
+    return cached_vectors(name, captions, encoder.text_width, compute)[0]

@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
@@ -58,13 +58,13 @@ def locked(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def sole_maker(path: Path) -> Iterator[bool]:
+def sole_maker(path: Path, is_whole: Callable[[Path], bool] = Path.exists) -> Iterator[bool]:
     """Let one process at a time make a cached file; yields whether it still has to be made."""
-    if path.exists():
+    if is_whole(path):
         yield False
         return
     with locked(path):
-        yield not path.exists()
+        yield not is_whole(path)
 
 
 def _unusable(folder: Path, error: OSError) -> OutputError:

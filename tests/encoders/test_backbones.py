@@ -39,11 +39,11 @@ def few_networks_in_memory(monkeypatch):
 def test_images_agree_with_transformers(published, name, dtype, tolerance):
     backbone = published[name]
     vectors = backbone.encode_images(np.stack([waves() // 2, waves()]), dtype)
-    features, details = np.hsplit(vectors[1:], [backbone.width])
+    features, mean, _ = np.hsplit(vectors[1:], np.cumsum([backbone.width, backbone.patch_width]))
     assert error(features, REFERENCE[name]["image"]) < tolerance
-    assert details.shape[1] == backbone.detail_width
-    if backbone.detail_width:
-        assert error(details, REFERENCE[name]["details"]) < tolerance
+    assert vectors.shape[1] == sum(backbone.blocks.values())
+    if backbone.patch_width:
+        assert error(mean, REFERENCE[name]["details"]) < tolerance
 
 
 @pytest.mark.parametrize(

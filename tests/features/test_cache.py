@@ -2,8 +2,10 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 from metaclassify.features import cache
+from metaclassify.storage import cache_folder
 
 KEYS = [str(number) for number in range(60)]
 WRITER = """
@@ -17,6 +19,11 @@ def compute(missing):
 vectors, _ = cached_vectors("shared", [str(n) for n in range(60)], 4, compute)
 assert vectors[:, 0].tolist() == list(range(60))
 """
+
+
+@pytest.fixture
+def cache_file():
+    return cache_folder() / "shared.sqlite"
 
 
 def finish():
@@ -46,3 +53,12 @@ def test_two_processes_fill_one_cache():
 def test_many_vectors_are_mapped_from_disk(monkeypatch):
     monkeypatch.setattr(cache, "MAX_BYTES_IN_MEMORY", 100)
     assert isinstance(finish()[1], np.memmap)
+
+
+def test_a_damaged_vector_is_computed_again_and_mended(cache_file):
+    finish()
+    content = bytearray(cache_file.read_bytes())
+    content[content.index(np.full(4, 37, np.float16).tobytes())] ^= 1
+    cache_file.write_bytes(content)
+    assert finish()[0] == ["37"]
+    assert finish()[0] == []
