@@ -16,11 +16,12 @@ from peers.logistic import tuned_logistic
 import metaclassify
 from metaclassify import metrics
 from metaclassify.classifier.backbones import named_backbone
-from metaclassify.classifier.choice import Choice
-from metaclassify.classifier.describer import Describer
 from metaclassify.collection import Collection, read_collection
+from metaclassify.collection.labels import truth_of
+from metaclassify.collection.vocabulary import Vocabulary
 from metaclassify.evaluation.experiments.variations import with_overlap
-from metaclassify.training.labels import truth_of
+from metaclassify.featurizer import Featurizer
+from metaclassify.training.calibration import Choice
 
 Figures = Iterator[tuple[str, float]]
 
@@ -69,17 +70,24 @@ def names_only(collection: Collection, split: str, options: dict) -> Figures:
     scored = only(collection, split)
     names = metaclassify.from_names(collection.labels, options["backbone"])
     scores = [list(x.scores.values()) for x in names.annotate(scored, neighbours=False)]
-    yield "names only", metrics.map_label(truth_of(scored.photos, names.labels), np.array(scores))
+    yield (
+        "names only",
+        metrics.map_label(truth_of(scored.photos, names.vocabulary).values, np.array(scores)),
+    )
 
 
 def peer(collection: Collection, split: str, options: dict) -> Figures:
     parts = []
     for name in ("train", "val", split):
-        photos, photoset, _ = Describer(named_backbone(options["backbone"])).read(
+        photos, photoset, _ = Featurizer(named_backbone(options["backbone"])).read(
             only(collection, name)
         )
         parts.append(
-            (photoset.features, [x.tags for x in photos], truth_of(photos, collection.labels))
+            (
+                photoset.features,
+                [x.tags for x in photos],
+                truth_of(photos, Vocabulary.of(collection.labels)).values,
+            )
         )
     start = time.perf_counter()
     scores = tuned_logistic(*parts)

@@ -104,8 +104,8 @@ def texts(file: str):
 
 
 def _model(arch: str = "ltwin", feed: str = "text", m: str = "3"):
+    from metaclassify.methods import METHODS
     from metaclassify.models.inputs import ModelInputs
-    from metaclassify.models.registry import ARCHITECTURES
     from metaclassify.models.spec import ModelSpec, Scaling
     from metaclassify.semantics.binary import BinarySpace
     from metaclassify.semantics.space import SpaceSettings
@@ -120,17 +120,17 @@ def _model(arch: str = "ltwin", feed: str = "text", m: str = "3"):
         scalings[1] = Scaling.binary(5000)
     pool = {f"neighbour_{name}": vectors for name, vectors in own.items()}
     nearest = random.integers(photos, size=(photos, 2 * int(m)))
-    model = ARCHITECTURES[arch].build(ModelSpec(24, *scalings, m=int(m)))
+    model = METHODS[arch].build(ModelSpec(24, *scalings, m=int(m)))
     return model, ModelInputs(own, np.arange(photos, dtype=np.uint64), nearest, pool, int(m))
 
 
 def _lesson(inputs):
     """The default recipe for 12,000 photos, of which only the first steps are taken."""
-    from metaclassify.classifier.settings import Settings
+    from metaclassify.methods import METHODS
     from metaclassify.models.feed import TrainingFeed
-    from metaclassify.training.recipes import recipe_for
+    from metaclassify.training.settings import Settings
 
-    recipe = replace(recipe_for(Settings("ltwin"), 12_000, 512), check_every=WARM_UP)
+    recipe = replace(METHODS["ltwin"].recipe(Settings("ltwin"), 12_000, 512), check_every=WARM_UP)
     truth = np.random.default_rng(0).random((len(inputs), 24)) < 0.15
     return recipe, TrainingFeed(inputs, truth, recipe.batch_size, STEPS, seed=0)
 
@@ -141,12 +141,12 @@ def _rate(times: list[float], batch_size: int):
 
 
 def training(*kind: str):
-    from metaclassify.models.sparse import leanest, sparse_twin
-    from metaclassify.training.fit import fit
+    from metaclassify.models.sparse import keep_sparse, sparse_clone
+    from metaclassify.training.loop import fit
 
     (model, inputs), times = _model(*kind), []
-    recipe, feed = _lesson(leanest(inputs))
-    twin = sparse_twin(model, feed.inputs.left_sparse)
+    recipe, feed = _lesson(keep_sparse(inputs))
+    twin = sparse_clone(model, feed.inputs.left_sparse)
     fit(twin, feed, "bce", recipe, validate=lambda: times.append(time.perf_counter()) or 0.0)
     return _rate(times, recipe.batch_size)
 
@@ -154,7 +154,7 @@ def training(*kind: str):
 def plain_fit(*kind: str):
     from metaclassify.framework import keras
     from metaclassify.models.losses import bce
-    from metaclassify.training.fit import optimiser_for
+    from metaclassify.training.loop import optimiser_for
 
     (model, inputs), times = _model(*kind), []
     recipe, feed = _lesson(inputs)

@@ -21,7 +21,7 @@ from metaclassify.encoders import BACKBONES
 from metaclassify.encoders.runtime import batch_size, chosen_dtype, has_gpu
 from metaclassify.features.decode import square_pixels
 from metaclassify.features.geometry import unit
-from metaclassify.models.registry import ARCHITECTURES
+from metaclassify.methods import METHODS
 
 WORDS = ["a photo of brighton pier", "a photo of dusk", "a photo of a dog"]
 
@@ -59,7 +59,7 @@ def check_backbone(name: str, collection, cpu: ProcessPoolExecutor) -> str:
 
 def check_model(name: str, collection, cpu: ProcessPoolExecutor) -> str:
     start = time.perf_counter()
-    options = {"narrow": 4, "epochs": 2} if ARCHITECTURES[name].pixels else {}
+    options = {"narrow": 4, "epochs": 2} if name == "alexnet" else {}
     classifier = metaclassify.train(collection, arch=name, **options)
     seconds = time.perf_counter() - start
     some = collection.with_photos([x for x in collection.photos if x.split == "test"][:256])
@@ -74,6 +74,6 @@ if __name__ == "__main__":
         sys.exit("Keras sees no GPU.")
     collection, fresh = read_collection(sys.argv[1]), multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(1, fresh, hide_gpu, [chosen_dtype()]) as cpu:
-        for name in sys.argv[2:] or [*BACKBONES, *ARCHITECTURES]:
+        for name in sys.argv[2:] or [*BACKBONES, *METHODS]:
             check = check_backbone if name in BACKBONES else check_model
             print(f"{name:12}", check(name, collection, cpu), flush=True)

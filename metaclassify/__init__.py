@@ -7,7 +7,7 @@
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from metaclassify.errors import MetaclassifyError
 
@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     from metaclassify.classifier.named import from_names
     from metaclassify.classifier.prediction import Prediction
     from metaclassify.classifier.saving import load
+    from metaclassify.classifier.train import train
     from metaclassify.classifier.trained import Classifier
     from metaclassify.collection import ReadOptions
     from metaclassify.evaluation.evaluate import evaluate
-    from metaclassify.training.train import train
 
 __version__ = "1.0.0"
 __all__ = [
@@ -40,11 +40,17 @@ _HOMES = {
     "evaluate": "evaluation.evaluate",
     "from_names": "classifier.named",
     "load": "classifier.saving",
-    "train": "training.train",
+    "train": "classifier.train",
 }
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+if not TYPE_CHECKING:  # A type checker that saw this would accept any misspelt name.
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,6 +1,7 @@
 """How good a ranking or a choice of labels is.
 
-``truth`` is a boolean array and ``scores`` a real one, both of shape (photos, labels).
+``truth`` and ``scores`` have the shape (photos, labels). The truth is yes, no or unknown, and a
+pair that is unknown counts neither for nor against.
 Labels, or photos, with no positives are left out of every mean over labels, or over photos.
 """
 
@@ -8,6 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from metaclassify.collection.labels import UNKNOWN, YES
 from metaclassify.errors import InputError
 from metaclassify.parallel import slices
 
@@ -22,13 +24,14 @@ def summarise(truth: np.ndarray, scores: np.ndarray) -> dict[str, float | int]:
     The keys are ``map_label``, ``map_image``, those of `choice_metrics` with ``_at_3`` and
     ``_at_5``, the same again after ``upper_bound_``, and four whole-number counts.
     """
-    truth, scores = _checked(truth, scores)
     summary: dict[str, float | int] = {
         "map_label": map_label(truth, scores),
         "map_image": map_image(truth, scores),
     }
     perfect = np.random.default_rng(0).random(truth.shape, dtype=np.float32)
-    np.add(perfect, 2, out=perfect, where=truth)  # True labels first, each part in random order.
+    np.add(
+        perfect, 2, out=perfect, where=truth == YES
+    )  # True labels first, each part in random order.
     for prefix, ranking in (("", scores), ("upper_bound_", perfect)):
         for k in TOP_KS:
             measured = choice_metrics(truth, top_k(ranking, k))
@@ -36,8 +39,8 @@ def summarise(truth: np.ndarray, scores: np.ndarray) -> dict[str, float | int]:
     return summary | {
         "photos": truth.shape[0],
         "labels": truth.shape[1],
-        "photos_left_out": int(np.sum(~truth.any(axis=1))),
-        "labels_left_out": int(np.sum(~truth.any(axis=0))),
+        "photos_left_out": int(np.sum(~(truth == YES).any(axis=1))),
+        "labels_left_out": int(np.sum(~(truth == YES).any(axis=0))),
     }
 
 
@@ -237,11 +240,14 @@ def _mean_percent(fractions: np.ndarray) -> float:
 
 
 def _checked(truth: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    truth, scores = np.asarray(truth, dtype=bool), np.asarray(scores)
+    """The positives, and the scores with each unknown pair ranked last and never chosen."""
+    truth, scores = np.asarray(truth), np.asarray(scores)
     if truth.ndim != 2 or truth.shape != scores.shape:
         raise InputError(
             f"truth has shape {truth.shape} and scores {scores.shape}; both must be photos x labels"
         )
     if scores.dtype.kind == "f" and np.isnan(scores.max(initial=0)):
         raise InputError("some scores are not numbers; the model has diverged, so train it again")
-    return truth, scores
+    if (unknown := truth == UNKNOWN).any():
+        scores = np.where(unknown, False if scores.dtype == bool else -np.inf, scores)
+    return truth == YES, scores

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metaclassify.classifier.describer import Describer, Source, read_source
-from metaclassify.classifier.settings import Settings
+from metaclassify.classifier.backbones import named_backbone
 from metaclassify.collection import Collection, Photo
 from metaclassify.errors import InputError, Problem
+from metaclassify.featurizer import Featurizer, Source, read_source
 from metaclassify.neighbours.copies import copy_similarity
 from metaclassify.neighbours.pool import Pool
 from metaclassify.neighbours.ranking import EMPTY
 from metaclassify.semantics.registry import SPACES
-from metaclassify.training.materials import Materials
+from metaclassify.training.settings import DataConfig, Settings
 
 
 class Similar(NamedTuple):
@@ -24,21 +24,23 @@ class Similar(NamedTuple):
 
 
 def similar_photos(
-    source: Source, name: str, count: int, space: str, column: str | None, materials: Materials
+    source: Source, name: str, count: int, space: str, column: str | None, config: DataConfig
 ) -> tuple[list[Similar], list[Problem]]:
     """The neighbours that a model would see, and the files that could not be read."""
     settings = Settings(neighbours=space, neighbours_from=column)
-    collection, matrix = read_source(source, materials.features, materials.read_options)
+    collection, matrix = read_source(source, config.features, config.read_options)
     wanted = collection.with_photos([_find(collection, name)])
-    describer = Describer(materials.chosen_backbone(), links_column=column)
-    photos, others, problems = describer.read(collection, matrix)
+    featurizer = Featurizer(
+        named_backbone(config.backbone) if matrix is None else None, links_column=column
+    )
+    photos, others, problems = featurizer.read(collection, matrix)
     if space != "id":
-        space_settings = materials.space_settings(settings, describer.backbone)
-        describer = replace(
-            describer, spaces={space: SPACES[space].fit(space, others.tags, space_settings)}
+        space_settings = config.space_settings(settings, featurizer.backbone)
+        featurizer = replace(
+            featurizer, spaces={space: SPACES[space].fit(space, others.tags, space_settings)}
         )
-    query = describer.describe(wanted, matrix).photoset
-    pool = Pool(describer.with_vectors(others), copy_similarity(others.features))
+    query = featurizer.featurize(wanted, matrix).photoset
+    pool = Pool(featurizer.with_vectors(others), copy_similarity(others.features))
     rows, similarities = (x[0] for x in pool.nearest(query, space, count))
 
     own, theirs = query.matched_on, others.matched_on

@@ -6,28 +6,29 @@ from dataclasses import replace
 
 import numpy as np
 
-from metaclassify.classifier.choice import Calibration, Choice
-from metaclassify.classifier.describer import (
-    Described,
-    Describer,
+from metaclassify.classifier.explanations import Explainer, Scored
+from metaclassify.classifier.prediction import Prediction
+from metaclassify.collection import Collection, ReadOptions
+from metaclassify.collection.labels import LabelRule
+from metaclassify.collection.vocabulary import Vocabulary
+from metaclassify.errors import Problem
+from metaclassify.featurizer import (
+    Featurized,
+    Featurizer,
     Matrix,
     Source,
     read_one,
     read_source,
 )
-from metaclassify.classifier.prediction import Prediction
-from metaclassify.classifier.reasons import Explainer, Scored
-from metaclassify.collection import Collection, ReadOptions
-from metaclassify.collection.vocabulary import Vocabulary
-from metaclassify.errors import Problem
 from metaclassify.keywords.spelling import distinct, fold
 from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.neighbours.pool import Pool
 from metaclassify.parallel import slices
 from metaclassify.progress import log, progress
 from metaclassify.storage import StrPath
+from metaclassify.training.calibration import Calibration, Choice
 
-_PHOTOS_AT_ONCE = 2048
+_BATCH_SIZE = 2048
 
 
 class Annotations(Iterator[Prediction]):
@@ -44,10 +45,9 @@ class Annotations(Iterator[Prediction]):
 
 class Annotator(ABC):
     vocabulary: Vocabulary
-    describer: Describer
+    featurizer: Featurizer
     calibration: Calibration
-    keeps_carried_terms: bool
-    """Whether a keyword that is one of the labels is taken as true."""
+    rule: LabelRule
 
     @property
     def labels(self) -> list[str]:
@@ -77,10 +77,10 @@ class Annotator(ABC):
         if tags is not None:
             given = distinct([tags] if isinstance(tags, str) else map(str, tags))
             collection = collection.with_photos([replace(collection.photos[0], tags=given)])
-        described = self.describe(collection, matrix)
-        pool = self.pool_for(described.photoset, None)
+        featurized = self.featurize(collection, matrix)
+        pool = self.pool_for(featurized.photoset, None)
         choice = Choice(top_k, threshold, precision)
-        return next(self._predictions(described, pool, choice, neighbours=True, reasons=reasons))
+        return next(self._predictions(featurized, pool, choice, neighbours=True, reasons=reasons))
 
     def annotate(
         self,
@@ -102,20 +102,20 @@ class Annotator(ABC):
         """
         choice = Choice(top_k, threshold, precision)
         self.calibration.least(choice)  # Refuses what cannot be done, before the long work.
-        described = self.describe(*read_source(source, features, read_options))
-        if not described.photoset.tags.matrix.nnz:
+        featurized = self.featurize(*read_source(source, features, read_options))
+        if not featurized.photoset.tags.matrix.nnz:
             log.info("No photo has tags to go by, so the labels come from the pixels alone.")
-        photos = self.pool_for(described.photoset, pool)
-        predictions = self._predictions(described, photos, choice, neighbours, reasons)
-        return Annotations(predictions, described.problems)
+        photos = self.pool_for(featurized.photoset, pool)
+        predictions = self._predictions(featurized, photos, choice, neighbours, reasons)
+        return Annotations(predictions, featurized.problems)
 
-    def describe(self, collection: Collection, matrix: np.ndarray | None) -> Described:
-        return self.describer.describe(collection, matrix)
+    def featurize(self, collection: Collection, matrix: np.ndarray | None) -> Featurized:
+        return self.featurizer.featurize(collection, matrix)
 
     def in_parts(self, photos: PhotoSet, pool: Pool) -> Iterator[tuple[slice, PhotoSet, Scored]]:
         """Score a few photos at a time, so that memory does not grow with their number."""
         with progress(title="Scoring", unit="photos", total=len(photos)) as bar:
-            for part in slices(len(photos), _PHOTOS_AT_ONCE):
+            for part in slices(len(photos), _BATCH_SIZE):
                 some = photos.take(np.arange(part.start, part.stop))
                 yield part, some, self.score(some, pool)
                 bar.update(len(some))
@@ -124,16 +124,16 @@ class Annotator(ABC):
         return [()] * len(rows)
 
     def _predictions(
-        self, described: Described, pool: Pool, choice: Choice, neighbours: bool, reasons: bool
+        self, featurized: Featurized, pool: Pool, choice: Choice, neighbours: bool, reasons: bool
     ) -> Iterator[Prediction]:
         explainer = Explainer(self, pool)
         labels, terms = self.labels, self.vocabulary.terms
         columns = {label: column for column, label in enumerate(labels)}
         meanings = self.vocabulary.meanings()
-        for part, some, scored in self.in_parts(described.photoset, pool):
-            photos = described.photos[part]
+        for part, some, scored in self.in_parts(featurized.photoset, pool):
+            photos = featurized.photos[part]
             chosen = self.calibration.choose(scored.probabilities, choice)
-            if self.keeps_carried_terms:
+            if self.rule.from_keywords:
                 for row, photo in enumerate(photos):
                     chosen[row, [columns[x] for x in _carried(photo.tags, meanings)]] = True
             near = explainer.neighbours(some, scored) if neighbours or reasons else [[]] * len(some)

@@ -9,18 +9,19 @@ from scipy.special import expit
 
 from metaclassify.classifier.annotator import Annotator
 from metaclassify.classifier.backbones import named_backbone
-from metaclassify.classifier.choice import Calibration
-from metaclassify.classifier.describer import Describer
-from metaclassify.classifier.reasons import Scored
+from metaclassify.classifier.explanations import Scored
+from metaclassify.collection.labels import LabelRule
 from metaclassify.collection.vocabulary import Vocabulary, read_vocabulary
 from metaclassify.errors import SettingsError
-from metaclassify.evidence.names import LabelNames, best_of_tags, general_vocabulary
 from metaclassify.features.geometry import unit
-from metaclassify.neighbours.photoset import DETAILS, PhotoSet
+from metaclassify.featurizer import Featurizer
+from metaclassify.methods.fusion.label_names import LabelNames, best_of_tags, general_vocabulary
+from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.neighbours.pool import Pool
 from metaclassify.neighbours.ranking import Matches
 from metaclassify.semantics.text import TextSpace
 from metaclassify.storage import StrPath
+from metaclassify.training.calibration import Calibration
 
 # Chosen on validation photos, for two unlike sets of labels at once.
 _NEIGHBOURS = 6
@@ -55,20 +56,20 @@ def from_names(
         raise SettingsError(f"{encoder.name} cannot compare pixels with names; use clip-b32")
     space = TextSpace.around(general_vocabulary().names, encoder)
     names = LabelNames.of(vocabulary, space, encoder)
-    return NameClassifier(vocabulary, names, space, Describer(encoder))
+    return NameClassifier(vocabulary, names, space, Featurizer(encoder))
 
 
 class NameClassifier(Annotator):
-    keeps_carried_terms = True
+    rule = LabelRule(from_keywords=True)
 
     def __init__(
-        self, vocabulary: Vocabulary, names: LabelNames, space: TextSpace, describer: Describer
+        self, vocabulary: Vocabulary, names: LabelNames, space: TextSpace, featurizer: Featurizer
     ) -> None:
-        self.vocabulary, self.names, self.space, self.describer = (
+        self.vocabulary, self.names, self.space, self.featurizer = (
             vocabulary,
             names,
             space,
-            describer,
+            featurizer,
         )
         ones = np.ones(len(vocabulary.terms))
         self.calibration = Calibration(_SLOPE * ones, 0 * ones, NAME_THRESHOLD * ones)
@@ -100,9 +101,9 @@ class NameClassifier(Annotator):
         Photos that look alike then lend each other their scores, and single mistakes wash out.
         """
         count = min(len(pool), _MAX_LOOKALIKES)
-        if DETAILS not in pool.vectors or count < 50:
+        if "patch_mean" not in pool.blocks or count < 50:
             return lambda photos, own: own
-        details = pool.vectors[DETAILS][:count].astype(np.float32)
+        details = pool.blocks["patch_mean"][:count].astype(np.float32)
         centre, spread = details.mean(axis=0), details.std(axis=0) + 1e-6
         looks, fits = unit((details - centre) / spread), self.names.in_pixels(pool.features[:count])
         usual, deviation = fits.mean(axis=0), fits.std(axis=0) + 1e-6
@@ -115,7 +116,7 @@ class NameClassifier(Annotator):
         trust = 0.55 * count / (count + 200)
 
         def adjusted(photos: PhotoSet, own: np.ndarray) -> np.ndarray:
-            lent = usual + unit((photos.vectors[DETAILS] - centre) / spread) @ weights
+            lent = usual + unit((photos.blocks["patch_mean"] - centre) / spread) @ weights
             return np.asarray(own + trust * (lent - own))
 
         return adjusted

@@ -3,11 +3,8 @@
 from dataclasses import asdict
 from pathlib import Path
 
-import numpy as np
-
 from metaclassify import __version__
 from metaclassify.classifier.backbones import backbone_from_state, backbone_state
-from metaclassify.classifier.choice import Calibration
 from metaclassify.classifier.container import (
     check_name,
     damaged,
@@ -15,20 +12,22 @@ from metaclassify.classifier.container import (
     read_state,
     with_state,
 )
-from metaclassify.classifier.describer import Describer
+from metaclassify.classifier.format_1 import upgraded
 from metaclassify.classifier.network import Network
-from metaclassify.classifier.settings import Settings
 from metaclassify.classifier.trained import Classifier
-from metaclassify.classifier.wiring import Wiring
+from metaclassify.collection.labels import LabelRule
 from metaclassify.collection.vocabulary import Term, Vocabulary
 from metaclassify.errors import ModelFileError, SettingsError
-from metaclassify.evidence import Evidence
+from metaclassify.featurizer import Featurizer
+from metaclassify.methods import find_method
 from metaclassify.neighbours.bank import Bank
 from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.neighbours.pool import Pool
 from metaclassify.semantics.registry import SPACES
 from metaclassify.semantics.tagsets import State
 from metaclassify.storage import Output, StrPath
+from metaclassify.training.calibration import Calibration
+from metaclassify.training.settings import Settings
 
 
 def save(classifier: Classifier, path: StrPath, force: bool = False) -> None:
@@ -45,7 +44,7 @@ def load(path: StrPath) -> Classifier:
     state = read_state(file)
     check_name(file)
     try:
-        return _classifier(state, file)
+        return _classifier(upgraded(state), file)
     except SettingsError as error:
         raise ModelFileError(f"{file}: needs a newer metaclassify ({error})") from error
     except (KeyError, TypeError, ValueError, IndexError, OSError) as error:
@@ -53,55 +52,53 @@ def load(path: StrPath) -> Classifier:
 
 
 def _state(classifier: Classifier) -> State:
-    describer, bank, evidence = classifier.describer, classifier.bank, classifier.wiring.evidence
+    featurizer, bank = classifier.featurizer, classifier.bank
     return {
         "made_by": __version__,
         "settings": asdict(classifier.settings),
         "history": dict(classifier.history),
         "labels": [asdict(term) for term in classifier.vocabulary.terms],
-        "labels_are_keywords": classifier.keeps_carried_terms,
+        "rule": asdict(classifier.rule),
         "calibration": asdict(classifier.calibration),
-        "backbone": describer.backbone and backbone_state(describer.backbone),
-        "spaces": {name: space.state() for name, space in describer.spaces.items()},
+        "backbone": featurizer.backbone and backbone_state(featurizer.backbone),
+        "spaces": {name: space.state() for name, space in featurizer.spaces.items()},
         "bank": {
             "photos": bank.pool.photos.state(),
-            "truth": np.packbits(bank.truth, axis=1),
-            "labelled": bank.labelled,
+            "truth": bank.truth,
             "copy_similarity": bank.pool.copy_similarity,
             "within": bank.pool.within,
         },
         "external": classifier.external and classifier.external.photos.state(),
-        "evidence": evidence and evidence.state(),
+        "inputs": classifier.input_builder.state(),
         "learned": classifier.learned,
     }
 
 
 def _classifier(state: State, file: Path) -> Classifier:
-    settings = Settings(**state["settings"])
+    settings, rule = Settings(**state["settings"]), LabelRule(**state["rule"])
     vocabulary = Vocabulary(
         tuple(Term(t["name"], tuple(t["parents"]), tuple(t["synonyms"])) for t in state["labels"])
     )
-    describer = Describer(
+    featurizer = Featurizer(
         state["backbone"] and backbone_from_state(state["backbone"]),
         {name: SPACES[name].from_state(saved) for name, saved in state["spaces"].items()},
-        frozenset(vocabulary.words() if state["labels_are_keywords"] else ()),
+        frozenset(vocabulary.words() if rule.from_keywords else ()),
         settings.neighbours_from,
     )
 
     def pool(photos: State) -> Pool:
-        photoset = describer.with_vectors(PhotoSet.from_state(photos))
+        photoset = featurizer.with_vectors(PhotoSet.from_state(photos))
         return Pool(photoset, state["bank"]["copy_similarity"], state["bank"]["within"])
 
-    truth = np.unpackbits(state["bank"]["truth"], axis=1, count=len(vocabulary.terms)).astype(bool)
-    bank = Bank(pool(state["bank"]["photos"]), truth, state["bank"]["labelled"])
-    evidence = state["evidence"] and Evidence.from_state(
-        state["evidence"], bank, describer.text_space
-    )
+    bank = Bank(pool(state["bank"]["photos"]), state["bank"]["truth"])
+    builder = find_method(settings.arch).input_builder(state["inputs"], settings, featurizer, bank)
     return Classifier(
-        network=Network.stored(read_network(file), settings.architecture.neighbours),
-        wiring=Wiring(settings, evidence),
+        network=Network.stored(read_network(file), builder.takes_neighbours),
+        input_builder=builder,
+        settings=settings,
         vocabulary=vocabulary,
-        describer=describer,
+        rule=rule,
+        featurizer=featurizer,
         calibration=Calibration(**state["calibration"]),
         bank=bank,
         external=state["external"] and pool(state["external"]),

@@ -1,31 +1,44 @@
 """A trained model, with all that it needs to label a photo."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 
 from metaclassify.classifier.annotator import Annotator
-from metaclassify.classifier.choice import Calibration
-from metaclassify.classifier.describer import Described, Describer, Matrix, Source, read_source
+from metaclassify.classifier.explanations import Scored
 from metaclassify.classifier.named import NameClassifier
 from metaclassify.classifier.network import Network
-from metaclassify.classifier.reasons import Scored
-from metaclassify.classifier.settings import Settings, check_choice
-from metaclassify.classifier.wiring import Wiring
 from metaclassify.collection import Collection, ReadOptions
+from metaclassify.collection.labels import YES, LabelRule
 from metaclassify.collection.vocabulary import Vocabulary
 from metaclassify.errors import InputError, Problem
-from metaclassify.evidence.names import LabelNames
+from metaclassify.featurizer import Featurized, Featurizer, Matrix, Source, read_source
+from metaclassify.methods import find_method
+from metaclassify.methods.fusion.label_names import LabelNames
+from metaclassify.methods.interface import InputBuilder
 from metaclassify.neighbours.bank import Bank
 from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.neighbours.pool import Pool
 from metaclassify.storage import StrPath
+from metaclassify.training.calibration import Calibration
+from metaclassify.training.settings import Settings, check_choice
 
 if TYPE_CHECKING:
     from metaclassify.framework import keras
+
+
+class History(TypedDict):
+    """How training went."""
+
+    recipe: dict[str, Any]
+    kept_step: int
+    parameters: int
+    dtype: str | None
+    photos: dict[str, int]
+    """How many there were in each split."""
+    validation_map_label: float | None
 
 
 @dataclass(repr=False, eq=False)
@@ -33,24 +46,23 @@ class Classifier(Annotator):
     """Made by :func:`metaclassify.train` and :func:`metaclassify.load`."""
 
     network: Network
-    wiring: Wiring
+    input_builder: InputBuilder
+    settings: Settings
     vocabulary: Vocabulary
-    describer: Describer
+    rule: LabelRule
+    featurizer: Featurizer
     calibration: Calibration
     bank: Bank
     external: Pool | None
     """Under the ``external`` protocol, where neighbours come from in place of the bank."""
     learned: np.ndarray
     """The seeds of the photos whose labels shaped the model."""
-    history: Mapping[str, Any]
+    history: History
     problems: list[Problem] = field(default_factory=list)
     """The files that training passed over. These are not saved."""
 
-    def __post_init__(self) -> None:
-        self.keeps_carried_terms = bool(self.describer.hidden)
-
     def __repr__(self) -> str:
-        return f"<Classifier {self.settings.run_name}, {len(self.labels)} labels>"
+        return f"<Classifier {self.run_name}, {len(self.labels)} labels>"
 
     @property
     def model(self) -> "keras.Model":
@@ -58,13 +70,13 @@ class Classifier(Annotator):
         return self.network.model
 
     @property
-    def settings(self) -> Settings:
-        return self.wiring.settings
+    def run_name(self) -> str:
+        return find_method(self.settings.arch).run_name(self.settings)
 
     @property
     def by_name(self) -> list[int]:
         """Labels with too few examples, which are scored by their names."""
-        return list(self.calibration.unproven)
+        return list(self.calibration.zero_shot)
 
     def save(self, path: StrPath, *, force: bool = False) -> None:
         """Write the one ``.h5`` file that holds everything.
@@ -86,17 +98,17 @@ class Classifier(Annotator):
         """The inputs of :attr:`model` for each readable photo of a source, for plain Keras."""
         from metaclassify.models.feed import Feed
 
-        photos = self.describe(*read_source(source, features, read_options)).photoset
-        return Feed(self.wiring.inputs(photos, self.pool_for(photos, pool))[0])
+        photos = self.featurize(*read_source(source, features, read_options)).photoset
+        return Feed(self.input_builder(photos, self.pool_for(photos, pool))[0])
 
-    def describe(self, collection: Collection, matrix: np.ndarray | None) -> Described:
+    def featurize(self, collection: Collection, matrix: np.ndarray | None) -> Featurized:
         width = self.bank.pool.photos.features.shape[1]
-        if self.describer.backbone is None and matrix is not None and matrix.shape[1] != width:
+        if self.featurizer.backbone is None and matrix is not None and matrix.shape[1] != width:
             raise InputError(
                 f"the features are {matrix.shape[1]} wide and the model's are {width}; "
                 "compute them as for training"
             )
-        return super().describe(collection, matrix)
+        return super().featurize(collection, matrix)
 
     def pool_for(self, photos: PhotoSet, pool: str | None) -> Pool:
         check_choice("pool", pool or "bank", ("bank", "source", "both"))
@@ -104,10 +116,10 @@ class Classifier(Annotator):
         if pool == "both":
             unbanked = np.flatnonzero(~np.isin(photos.seeds, own.photos.seeds))
             return own.like(own.photos.joined(photos.take(unbanked).sample()))
-        return own.like(photos.sample().without_details()) if pool == "source" else own
+        return own.like(photos.sample().without_blocks()) if pool == "source" else own
 
     def score(self, photos: PhotoSet, pool: Pool) -> Scored:
-        inputs, matches = self.wiring.inputs(photos, pool)
+        inputs, matches = self.input_builder(photos, pool)
         probabilities = self.calibration.probabilities(self.network.logits(inputs))
         if self.by_name:
             probabilities[:, self.by_name] = self._names.probabilities(photos, pool, matches)
@@ -116,14 +128,14 @@ class Classifier(Annotator):
     def neighbour_labels(self, photos: PhotoSet, rows: np.ndarray) -> list[tuple[str, ...]]:
         banked = (self._bank_rows.get(seed) for seed in photos.seeds[rows].tolist())
         labels = np.array(self.labels, object)
-        return [() if row is None else tuple(labels[self.bank.truth[row]]) for row in banked]
+        return [() if row is None else tuple(labels[self.bank.truth[row] == YES]) for row in banked]
 
     @cached_property
     def _names(self) -> NameClassifier:
         vocabulary = Vocabulary(tuple(self.vocabulary.terms[column] for column in self.by_name))
-        space = self.describer.text_space
-        names = LabelNames.of(vocabulary, space, self.describer.backbone)
-        return NameClassifier(vocabulary, names, space, self.describer)
+        space = self.featurizer.text_space
+        names = LabelNames.of(vocabulary, space, self.featurizer.backbone)
+        return NameClassifier(vocabulary, names, space, self.featurizer)
 
     @cached_property
     def _bank_rows(self) -> dict[int, int]:

@@ -6,7 +6,6 @@ import click
 import numpy as np
 
 from metaclassify.classifier.backbones import named_backbone
-from metaclassify.classifier.describer import read_source
 from metaclassify.cli.checks import check_outputs, force_option
 from metaclassify.cli.options import PATH, backbone_option, encoder_options, scheduler_option
 from metaclassify.cli.output import finish
@@ -16,6 +15,7 @@ from metaclassify.collection import ReadOptions
 from metaclassify.errors import SettingsError
 from metaclassify.features.extract import extract
 from metaclassify.features.precomputed import spread_out
+from metaclassify.featurizer import read_source
 
 
 @click.command("extract", cls=Sectioned)

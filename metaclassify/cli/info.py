@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import click
-import numpy as np
 
 from metaclassify.classifier.container import read_state
-from metaclassify.classifier.settings import Settings
+from metaclassify.classifier.format_1 import upgraded
 from metaclassify.cli.options import PATH
 from metaclassify.cli.output import print_table
+from metaclassify.collection.labels import YES
+from metaclassify.methods import find_method
 from metaclassify.semantics.tagsets import State
+from metaclassify.training.settings import Settings
 
 
 @click.command("info")
@@ -22,11 +24,11 @@ def command(model: Path) -> None:
     Example:
       metaclassify info model.h5
     """
-    state = read_state(model)
+    state = upgraded(read_state(model))
     print_table(_facts(state))
     click.echo()
-    examples = np.unpackbits(state["bank"]["truth"], axis=1, count=len(state["labels"])).sum(axis=0)
-    thresholds, unproven = (state["calibration"][x] for x in ("thresholds", "unproven"))
+    examples = (state["bank"]["truth"] == YES).sum(axis=0)
+    thresholds, zero_shot = (state["calibration"][x] for x in ("thresholds", "zero_shot"))
     print_table(
         [("label", "examples", "threshold", "")]
         + [
@@ -34,7 +36,7 @@ def command(model: Path) -> None:
                 term["name"],
                 examples[i],
                 thresholds[i],
-                "scored by its name" * (i in unproven),
+                "scored by its name" * (i in zero_shot),
             )
             for i, term in enumerate(state["labels"])
         ]
@@ -43,8 +45,9 @@ def command(model: Path) -> None:
 
 def _facts(state: State) -> Iterator[tuple[str, object]]:
     settings, history = Settings(**state["settings"]), state["history"]
+    method = find_method(settings.arch)
     backbone, bank = state["backbone"], state["bank"]["photos"]
-    yield "Model", f"{settings.run_name}, {history['parameters']:,} parameters"
+    yield "Model", f"{method.run_name(settings)}, {history['parameters']:,} parameters"
     yield "Made by", f"metaclassify {state['made_by']}"
     if backbone:
         yield (
@@ -65,7 +68,7 @@ def _facts(state: State) -> Iterator[tuple[str, object]]:
     yield "Photos", ", ".join(f"{n:,} {split}" for split, n in history["photos"].items() if n)
     if history["validation_map_label"] is not None:
         how = ", cross-validated" * (
-            settings.architecture.evidence and not history["photos"]["val"]
+            method.needs(settings).cross_validates and not history["photos"]["val"]
         )
         yield "Validation", f"map_label {history['validation_map_label']:.2f}{how}"
     yield "Bank", f"{len(bank['ids']):,} photos, {len(bank['tags']['hashes']):,} tags"

@@ -5,12 +5,12 @@ from typing import Any
 
 import click
 
-from metaclassify.classifier.settings import MAX_NEIGHBOURS
 from metaclassify.cli.options import PATH, backbone_option, encoder_options, features_option
 from metaclassify.cli.output import finish, print_table
 from metaclassify.cli.sections import Sectioned
 from metaclassify.cli.source import source_options
 from metaclassify.semantics.registry import SPACES
+from metaclassify.training.settings import MAX_NEIGHBOURS, DataConfig
 
 
 @click.command("neighbours", cls=Sectioned)
@@ -52,9 +52,8 @@ def command(
       metaclassify neighbours photos.csv pier.jpg --neighbours text
     """
     from metaclassify.annotation.similar import similar_photos
-    from metaclassify.training.materials import Materials
 
-    found, problems = similar_photos(source, photo, count, space, column, Materials(**options))
+    found, problems = similar_photos(source, photo, count, space, column, DataConfig(**options))
     rows = [
         (f"{x.similarity:.3f}", x.photo.name, ", ".join(x.shared), ", ".join(x.photo.labels or ()))
         for x in found

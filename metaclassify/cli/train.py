@@ -7,18 +7,15 @@ import click
 
 import metaclassify
 from metaclassify.classifier.container import check_name
-from metaclassify.classifier.describer import read_source
-from metaclassify.classifier.settings import Settings
 from metaclassify.cli.checks import VOCABULARY, check_exists, check_outputs, force_option
 from metaclassify.cli.options import PATH, backbone_option, encoder_options, features_option
 from metaclassify.cli.output import counted, finish
 from metaclassify.cli.sections import Sectioned
 from metaclassify.cli.source import source_options
-from metaclassify.models.registry import ARCHITECTURES, LOSSES
+from metaclassify.methods import METHODS
 from metaclassify.neighbours.protocols import PROTOCOLS
 from metaclassify.semantics.registry import SPACES
-from metaclassify.training.options import sort_options
-from metaclassify.training.recipes import RECIPES
+from metaclassify.training.settings import LOSSES, RECIPES, Settings
 
 
 def _setting(flag: str, kind: Any, text: str, default: object = None) -> Any:
@@ -35,7 +32,7 @@ def _setting(flag: str, kind: Any, text: str, default: object = None) -> Any:
 @click.argument("source", type=PATH)
 @click.option("-o", "--output", type=PATH, required=True, help="The .h5 file to write.")
 @force_option
-@_setting("--arch", ARCHITECTURES, "The architecture.")
+@_setting("--arch", METHODS, "The method.")
 @backbone_option
 @features_option
 @_setting("--vocabulary", PATH, "The keywords to learn: one a line, or Lightroom's list.")
@@ -82,19 +79,12 @@ def command(source: Path, output: Path, force: bool, **options: Any) -> None:
     check_name(output)
     [model] = check_outputs({"model": output}, [source, *options.values()], force)
     assert model
-    _, materials = sort_options(options)
     check_exists(options["vocabulary"], VOCABULARY)
-    # Importing TensorFlow takes seconds, so a source with nothing to learn is refused first.
-    collection, options["features"] = read_source(
-        source, materials.features, materials.read_options
-    )
-    if materials.vocabulary is None:
-        materials.labelled(collection)
-    classifier = metaclassify.train(collection, **options)
+    classifier = metaclassify.train(source, **{k: x for k, x in options.items() if x is not None})
     classifier.save(model)
     score = classifier.history["validation_map_label"]
     click.echo(
-        f"Saved {output}: {classifier.settings.run_name}, "
+        f"Saved {output}: {classifier.run_name}, "
         f"{counted(len(classifier.labels), 'label')}, "
         f"{classifier.history['photos']['train']:,} training photos"
         + ("" if score is None else f", validation map_label {score:.2f}")

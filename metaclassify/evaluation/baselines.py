@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from metaclassify.collection.labels import YES
 from metaclassify.features.geometry import unit
 from metaclassify.metrics import map_label
 from metaclassify.neighbours.bank import Bank
@@ -21,7 +22,7 @@ _TAG_SCALE = 0.5
 
 def baseline_scores(bank: Bank, photos: PhotoSet) -> dict[str, np.ndarray]:
     """Each baseline's (photos, labels) scores."""
-    known, truth = bank.voters.photos, bank.votes
+    known, truth = bank.voters.photos, bank.votes == YES
     directions = bank.voters.directions
     centre = directions.mean(axis=0)
     spread = np.sqrt(directions.var(axis=0).sum()) or 1
@@ -37,7 +38,7 @@ def baseline_scores(bank: Bank, photos: PhotoSet) -> dict[str, np.ndarray]:
     }
     voters = bank.voters.nearest(photos, "id", _VOTERS)
     surprises = truth[voters.rows] - truth.mean(axis=0, dtype=np.float32)
-    return scores | {"neighbour vote": voters.mean_of(surprises, doubt=0.1)}
+    return scores | {"neighbour vote": voters.mean_of(surprises, shrinkage=0.1)}
 
 
 def logistic(blocks: Sequence[Vectors], truth: np.ndarray, strength: float) -> np.ndarray:

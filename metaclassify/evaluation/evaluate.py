@@ -1,23 +1,22 @@
 """Score a model on photos whose truth is known."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from metaclassify import metrics
-from metaclassify.classifier.choice import Choice
-from metaclassify.classifier.describer import Described, Matrix, Source, read_source
 from metaclassify.classifier.trained import Classifier
 from metaclassify.collection import Collection, Photo, ReadOptions
+from metaclassify.collection.labels import UNKNOWN, YES, truth_of
 from metaclassify.errors import InputError, Problem, SettingsError
 from metaclassify.evaluation.baselines import baseline_scores
+from metaclassify.featurizer import Featurized, Matrix, Source, read_source
 from metaclassify.keywords.spelling import fold
-from metaclassify.neighbours.protocols import luck_of, pool_rows
+from metaclassify.neighbours.protocols import pool_rows, uniform_hash
 from metaclassify.progress import log
 from metaclassify.storage import Output, StrPath
-from metaclassify.training.labels import truth_of
-from metaclassify.training.materials import truth_in, without_empty_cells
+from metaclassify.training.calibration import Choice
 
 
 @dataclass(frozen=True)
@@ -66,24 +65,24 @@ def evaluate(
     split = _split_to_score(collection, split)
     if pool is None and settings.protocol not in ("whole", "disjoint"):
         collection = collection.with_photos(p for p in collection.photos if _counts(p, split))
-    described = classifier.describe(collection, matrix)
-    rows = _rows_to_score(described, classifier, split, collection)
+    featurized = classifier.featurize(collection, matrix)
+    rows = _rows_to_score(featurized, classifier, split, collection)
 
-    everything = described.photoset
+    everything = featurized.photoset
     splits = np.where(np.isin(np.arange(len(everything)), rows), split or "test", "other")
     others = pool_rows(
-        settings.protocol, split or "test", splits, luck_of(everything.seeds, settings.seed)
+        settings.protocol, split or "test", splits, uniform_hash(everything.seeds, settings.seed)
     )
     if pool is None and others is not None:
         neighbours = classifier.bank.pool.like(everything.take(others))
     else:
         neighbours = classifier.pool_for(everything, pool)
 
-    photoset, photos = everything.take(rows), [described.photos[row] for row in rows]
+    photoset, photos = everything.take(rows), [featurized.photos[row] for row in rows]
     parts = classifier.in_parts(photoset, neighbours)
     scores = np.concatenate([scored.probabilities for _, _, scored in parts])
-    truth = truth_of(photos, classifier.labels)
-    if not truth.any():
+    truth = truth_of(photos, classifier.vocabulary, classifier.rule).closed_world()
+    if not (truth == YES).any():
         raise InputError(
             f"{collection.source}: no photo to score has any of the model's labels; "
             "compare their spelling with `metaclassify info`"
@@ -96,14 +95,14 @@ def evaluate(
         metrics=_metrics(truth, scores, chosen),
         labels=classifier.labels,
         photos=photos,
-        truth=truth,
+        truth=truth == YES,
         scores=scores,
         chosen=chosen,
         baselines={
             name: (metrics.map_label(truth, x), *metrics.bootstrap_interval(truth, x))
             for name, x in compared.items()
         },
-        problems=described.problems,
+        problems=featurized.problems,
     )
 
 
@@ -116,14 +115,15 @@ def _metrics(truth: np.ndarray, scores: np.ndarray, chosen: np.ndarray) -> dict[
 
 
 def _with_truth(collection: Collection, classifier: Classifier) -> Collection:
-    if classifier.keeps_carried_terms and not collection.labels:
-        return truth_in(collection, classifier.vocabulary, classifier.history["only_with_term"])
-    known = set(map(fold, classifier.labels))
+    """Marks the photos for which nothing is known, so that they are not scored."""
+    known = classifier.vocabulary.words()
     if foreign := [label for label in collection.labels if fold(label) not in known]:
         log.warning("Not scored, as the model does not have them: %s", ", ".join(foreign))
-    if classifier.history["empty_is_unknown"]:
-        return without_empty_cells(collection)
-    return collection
+    truth = truth_of(collection.photos, classifier.vocabulary, classifier.rule).closed_world()
+    return collection.with_photos(
+        photo if is_known else replace(photo, split="unlabelled")
+        for photo, is_known in zip(collection.photos, (truth != UNKNOWN).any(axis=1), strict=True)
+    )
 
 
 def _split_to_score(collection: Collection, split: str | None) -> str | None:
@@ -139,14 +139,14 @@ def _split_to_score(collection: Collection, split: str | None) -> str | None:
 
 
 def _counts(photo: Photo, split: str | None) -> bool:
-    return photo.labels is not None and split in (None, photo.split)
+    return photo.split != "unlabelled" and split in (None, photo.split)
 
 
 def _rows_to_score(
-    described: Described, classifier: Classifier, split: str | None, collection: Collection
+    featurized: Featurized, classifier: Classifier, split: str | None, collection: Collection
 ) -> np.ndarray:
-    photos = described.photoset
-    counted = np.array([_counts(photo, split) for photo in described.photos])
+    photos = featurized.photoset
+    counted = np.array([_counts(photo, split) for photo in featurized.photos])
     learned = np.isin(photos.seeds, classifier.learned)
     if split is None:
         counted &= ~learned

@@ -1,5 +1,10 @@
 """Gong's AlexNet-shaped network, which learns from pixels, up to its last hidden layer."""
 
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
 from metaclassify.framework import keras, layers
 
 SIDE = 256
@@ -23,8 +28,8 @@ def feature_width(narrow: int) -> int:
 
 def alexnet(narrow: int, dropout: float) -> keras.Model:
     """From one crop to its features, with every width divided by ``narrow``."""
-    crop = keras.Input((CROP, CROP, 3), name="crop")
-    x = layers.Rescaling(1 / 64, offset=-2.0)(crop)
+    pixels = keras.Input((CROP, CROP, 3), name="crop")
+    x = layers.Rescaling(1 / 64, offset=-2.0)(pixels)
     for filters, side, stride, pools in _CONVOLUTIONS:
         padding = "same" if stride == 1 else "valid"
         x = layers.Conv2D(max(filters // narrow, 1), side, stride, padding, activation="relu")(x)
@@ -32,11 +37,35 @@ def alexnet(narrow: int, dropout: float) -> keras.Model:
     x = layers.Flatten()(x)
     for _ in range(2):
         x = layers.Dropout(dropout)(layers.Dense(feature_width(narrow), activation="relu")(x))
-    return keras.Model(crop, x, name="alexnet")
+    return keras.Model(pixels, x, name="alexnet")
 
 
 def over_five_crops(network: keras.Model) -> keras.Model:
     """From a whole photo to the mean of its five crops' features."""
     pixels = keras.Input((SIDE, SIDE, 3), name="pixels")
     crops = [layers.Cropping2D(((y, _SLACK - y), (x, _SLACK - x)))(pixels) for y, x in CROPS]
-    return keras.Model(pixels, layers.Average()([network(crop) for crop in crops]))
+    return keras.Model(pixels, layers.Average()([network(x) for x in crops]))
+
+
+def crop(pixels: np.ndarray, corner: Sequence[int]) -> np.ndarray:
+    y, x = corner
+    return pixels[..., y : y + CROP, x : x + CROP, :]
+
+
+class CropFeed(keras.utils.Sequence):
+    """Shuffled photos, each as one of its five crops."""
+
+    def __init__(
+        self, pixels: np.ndarray, truth: np.ndarray, batches: np.ndarray, seed: int
+    ) -> None:
+        super().__init__()
+        self.pixels, self.truth, self.batches, self.seed = pixels, truth, batches, seed
+
+    def __len__(self) -> int:
+        return len(self.batches)
+
+    def __getitem__(self, index: int) -> Any:
+        rows = self.batches[index]
+        corners = np.random.default_rng([self.seed, index]).choice(CROPS, len(rows))
+        crops = [crop(self.pixels[row], corner) for row, corner in zip(rows, corners, strict=True)]
+        return np.array(crops), self.truth[rows].astype(np.float32)

@@ -13,7 +13,7 @@ from metaclassify.framework import keras, layers
 from metaclassify.models.spec import ModelSpec, Scaling
 
 Tensor = Any
-Pool = Callable[[Tensor, Tensor, ModelSpec], Tensor]
+Pooling = Callable[[Tensor, Tensor, ModelSpec], Tensor]
 
 
 class Inputs:
@@ -40,8 +40,8 @@ class Inputs:
         return self._scaled("features", self.spec.features)
 
     @cached_property
-    def details(self) -> Tensor:
-        return self._scaled("details", self.spec.details)
+    def blocks(self) -> list[Tensor]:
+        return [self._scaled(name, scaling) for name, scaling in self.spec.blocks.items()]
 
     @cached_property
     def tags(self) -> Tensor:
@@ -66,7 +66,7 @@ def hidden(x: Tensor, spec: ModelSpec) -> Tensor:
     return dense(spec.h, spec, activation="relu")(x)
 
 
-def encode_neighbours(x: Tensor, mask: Tensor, spec: ModelSpec, pool: Pool) -> Tensor:
+def encode_neighbours(x: Tensor, mask: Tensor, spec: ModelSpec, pool: Pooling) -> Tensor:
     """H on each neighbour, pooled into one vector; zero for a photo with no neighbours."""
     return pool(hidden(x, spec), mask, spec)
 

@@ -1,12 +1,13 @@
 """A model's inputs for some photos."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, eye_array
 
+from metaclassify.models.spec import SCALING_SAMPLE, Scaling
 from metaclassify.neighbours.photoset import dense_rows
 from metaclassify.neighbours.ranking import EMPTY
 from metaclassify.semantics.space import Vectors
@@ -23,7 +24,7 @@ class ModelInputs:
     """By input name, with a row for each photo of the pool; empty if no neighbours are fed."""
     m: int = 0
     left_sparse: Collection[str] = ()
-    """The inputs that are served as a `sparse_twin` takes them."""
+    """The inputs that are served as a `sparse_clone` takes them."""
 
     def __len__(self) -> int:
         return len(self.seeds)
@@ -32,6 +33,16 @@ class ModelInputs:
     def sparse(self) -> list[str]:
         """The inputs that are held as sparse matrices."""
         return [k for k, x in {**self.own, **self.pool}.items() if not isinstance(x, np.ndarray)]
+
+    def only(self, names: Collection[str]) -> "ModelInputs":
+        return replace(self, own={name: self.own[name] for name in names})
+
+    def scalings(self) -> dict[str, Scaling]:
+        """What standardises each of the photos' own inputs."""
+        return {
+            name: Scaling.binary(x.shape[1]) if name in self.sparse else Scaling.of(x)
+            for name, x in self.of_photos(slice(SCALING_SAMPLE)).items()
+        }
 
     def of_photos(self, rows: np.ndarray | slice) -> dict[str, np.ndarray]:
         return {

@@ -3,7 +3,7 @@
 from metaclassify.framework import keras
 from metaclassify.models.blocks import (
     Inputs,
-    Pool,
+    Pooling,
     Tensor,
     classify,
     classify_sequence,
@@ -33,7 +33,7 @@ def ltwin_2rnn(spec: ModelSpec) -> keras.Model:
     return classify_sequence(inputs, _twin_streams(inputs, spec, lstm_pool), spec)
 
 
-def _twin_streams(inputs: Inputs, spec: ModelSpec, pool: Pool) -> list[Tensor]:
+def _twin_streams(inputs: Inputs, spec: ModelSpec, pool: Pooling) -> list[Tensor]:
     return [
         hidden(inputs.features, spec),
         encode_neighbours(inputs.neighbour_features, inputs.mask, spec, pool),

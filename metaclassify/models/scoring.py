@@ -8,12 +8,12 @@ import numpy as np
 from metaclassify.framework import is_tensorflow_on_cpu, keras, layers, ops
 from metaclassify.models.blocks import Tensor
 from metaclassify.models.inputs import ModelInputs
-from metaclassify.models.sparse import leanest, sparse_twin
+from metaclassify.models.sparse import keep_sparse, sparse_clone
 from metaclassify.neighbours.ranking import EMPTY
 from metaclassify.neighbours.sampling import draw_fixed
 from metaclassify.parallel import slices
 
-_PHOTOS_AT_ONCE = 256
+_BATCH_SIZE = 256
 
 
 def _cut(model: keras.Model, sparse: Collection[str]) -> tuple[keras.Model, ...]:
@@ -26,20 +26,20 @@ def _cut(model: keras.Model, sparse: Collection[str]) -> tuple[keras.Model, ...]
             hidden.append(y)
         return y
 
-    # Keras cannot save a model whose graph was cut, so this cuts a twin on the same weights.
-    twin = keras.models.clone_model(model, None, lambda layer: layer, call)
-    inputs = dict(twin.input)
+    # Keras cannot save a model whose graph was cut, so this cuts a clone on the same weights.
+    clone = keras.models.clone_model(model, None, lambda layer: layer, call)
+    inputs = dict(clone.input)
     mask = inputs.pop("mask")
     own, neighbours = ([x for x in hidden if x.ndim == rank] for rank in (2, 3))
     fronts = (
         keras.Model({name: x for name, x in inputs.items() if x.ndim == rank}, outputs)
         for rank, outputs in ((2, own), (3, neighbours))
     )
-    first, second = (sparse_twin(front, sparse) for front in fronts)
-    return first, second, keras.Model([*own, *neighbours, mask], twin.outputs[0])
+    first, second = (sparse_clone(front, sparse) for front in fronts)
+    return first, second, keras.Model([*own, *neighbours, mask], clone.outputs[0])
 
 
-def _drawing_twin(model: keras.Model, sparse: Collection[str]) -> keras.Model:
+def _drawing_clone(model: keras.Model, sparse: Collection[str]) -> keras.Model:
     """One graph, in which each draw picks its photo's and its neighbours' hidden rows."""
     own, neighbours, rest = _cut(model, sparse)
     mask = keras.Input(rest.inputs[-1].shape[1:], name="drawn")
@@ -60,11 +60,11 @@ class Scorer:
         self._drawing: keras.Model | None = None
 
     def __call__(self, inputs: ModelInputs) -> np.ndarray:
-        parts = slices(len(inputs), _PHOTOS_AT_ONCE)
+        parts = slices(len(inputs), _BATCH_SIZE)
         if not inputs.pool:
             return np.concatenate([_run(self._model, inputs.of_photos(part)) for part in parts])
-        inputs = leanest(inputs)
-        self._drawing = self._drawing or _drawing_twin(self._model, inputs.left_sparse)
+        inputs = keep_sparse(inputs)
+        self._drawing = self._drawing or _drawing_clone(self._model, inputs.left_sparse)
         return np.concatenate([_averaged(self._drawing, inputs, part) for part in parts])
 
 

@@ -13,12 +13,12 @@ from metaclassify.models.blocks import Tensor
 from metaclassify.models.inputs import ModelInputs
 
 
-def leanest(inputs: ModelInputs) -> ModelInputs:
+def keep_sparse(inputs: ModelInputs) -> ModelInputs:
     """With sparse matrices left sparse, where the backend gains by it."""
     return replace(inputs, left_sparse=inputs.sparse) if is_tensorflow_on_cpu() else inputs
 
 
-def sparse_twin(model: keras.Model, names: Collection[str]) -> keras.Model:
+def sparse_clone(model: keras.Model, names: Collection[str]) -> keras.Model:
     """A model on the same weights that takes these of its inputs as sparse matrices."""
     names = model.input.keys() & names
     if not names:

@@ -1,9 +1,14 @@
 """What a builder needs to know."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+
+from metaclassify.collection.labels import NO, YES
+
+SCALING_SAMPLE = 4096
 
 
 class Scaling(NamedTuple):
@@ -37,7 +42,6 @@ class ModelSpec:
     labels: int
     features: Scaling
     tags: Scaling | None = None
-    details: Scaling | None = None
     m: int = 3
     """Neighbours in one neighbourhood."""
     h: int = 500
@@ -46,3 +50,11 @@ class ModelSpec:
     l2: float = 0.0
     prior: np.ndarray | None = None
     """Each label's log-odds in training, where the output's bias starts."""
+    blocks: Mapping[str, Scaling] = field(default_factory=dict)
+    """The backbone's patch features, by name."""
+
+
+def log_odds(truth: np.ndarray) -> np.ndarray:
+    """Of each label, among the photos for which it is known."""
+    positives, negatives = ((truth == value).sum(axis=0) + 0.5 for value in (YES, NO))
+    return np.asarray(np.log(positives / negatives), np.float32)

@@ -15,14 +15,14 @@ from metaclassify.parallel import in_threads, slices
 _CLUSTERS_SEARCHED = 440
 _CLUSTER_SIZE = 180
 _SHORT_LIST = 128
-_ROWS_AT_ONCE = 4096
+_BATCH_SIZE = 4096
 
 
 class ApproximateIndex:
     """Equal vectors are indexed once, so thousands of equal tag sets cost no more than one."""
 
     def __init__(self, vectors: np.ndarray, seeds: np.ndarray) -> None:
-        parts = slices(len(vectors), _ROWS_AT_ONCE)
+        parts = slices(len(vectors), _BATCH_SIZE)
         whole = np.concatenate([whole_numbers(vectors[part]).astype(np.int16) for part in parts])
         _, firsts, kinds = np.unique(
             whole.view(f"V{whole[0].nbytes}")[:, 0], return_index=True, return_inverse=True
@@ -43,7 +43,7 @@ class ApproximateIndex:
             outputs = found.rows[part], found.similarities[part]
             _rank(queries[part], starts[part], listed[part], *pool, *outputs)
 
-        list(in_threads(rank, slices(len(queries), _ROWS_AT_ONCE)))
+        list(in_threads(rank, slices(len(queries), _BATCH_SIZE)))
         return as_cosines(found)
 
 
@@ -56,7 +56,7 @@ def _faiss_index(vectors: np.ndarray) -> Any:
         lists: Any = faiss.downcast_index(index.index)
         lists.nprobe, lists.cp.niter, lists.pq.cp.niter = _CLUSTERS_SEARCHED, 5, 5
         index.train(unit(vectors[::4]))
-    for part in slices(count, 16 * _ROWS_AT_ONCE):
+    for part in slices(count, 16 * _BATCH_SIZE):
         index.add(unit(vectors[part]))
     return index
 

@@ -5,31 +5,27 @@ from functools import cached_property
 
 import numpy as np
 
+from metaclassify.collection.labels import UNKNOWN, YES
 from metaclassify.neighbours.copies import copy_similarity
 from metaclassify.neighbours.cosine import CosineIndex
 from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.neighbours.pool import Pool
-from metaclassify.neighbours.protocols import luck_of
+from metaclassify.neighbours.protocols import uniform_hash
 
 
 @dataclass(frozen=True)
 class Bank:
     pool: Pool
     truth: np.ndarray
-    """(photos, labels) booleans; these are the only labels that ever vote."""
-    labelled: np.ndarray
-    """Which photos have a truth at all."""
+    """(photos, labels) of yes, no or unknown; these are the only labels that ever vote."""
 
     @classmethod
-    def of(
-        cls,
-        photos: PhotoSet,
-        truth: np.ndarray,
-        labelled: np.ndarray,
-        within: np.ndarray | None = None,
-    ) -> "Bank":
-        pool = Pool(photos, copy_similarity(photos.features), within)
-        return cls(pool, truth & labelled[:, None], labelled)
+    def of(cls, photos: PhotoSet, truth: np.ndarray, within: np.ndarray | None = None) -> "Bank":
+        return cls(Pool(photos, copy_similarity(photos.features), within), truth)
+
+    @cached_property
+    def labelled(self) -> np.ndarray:
+        return np.asarray((self.truth != UNKNOWN).any(axis=1))
 
     @cached_property
     def voters(self) -> Pool:
@@ -50,16 +46,16 @@ class Bank:
         return self.voters.are_copies(photos, np.arange(len(photos)), nearest)[:, 0]
 
 
-def bounded(seeds: np.ndarray, truth: np.ndarray, labelled: np.ndarray, size: int) -> np.ndarray:
+def bounded(seeds: np.ndarray, truth: np.ndarray, size: int) -> np.ndarray:
     """The rows of at most ``size`` photos, by identity and not by their order.
 
     Labelled photos go first, and among them a few examples of every label, however rare.
     """
-    priority = luck_of(seeds, 0) + ~labelled
+    priority = uniform_hash(seeds, 0) + (truth == UNKNOWN).all(axis=1)
     if len(seeds) > size:
         order = np.argsort(priority)
         reserved = size // (4 * max(truth.shape[1], 1))
-        for column in truth.T:
+        for column in (truth == YES).T:
             priority[order[column[order]][:reserved]] = -1
     rows = np.argsort(priority, kind="stable")[:size]
     return rows[np.argsort(seeds[rows], kind="stable")]

@@ -14,7 +14,8 @@ from metaclassify.parallel import slices
 COPY_SIMILARITY = 0.95
 EXACT_UP_TO = 20_000
 _SORTS = 6
-_MOST_IN_A_GROUP = 16
+_SMALL_GROUP = 16
+_STRICTEST = 0.9999
 
 
 def copy_similarity(features: np.ndarray) -> float:
@@ -22,9 +23,8 @@ def copy_similarity(features: np.ndarray) -> float:
 
     It rises for features that all point much the same way, or every photo would be a copy.
     """
-    sample = unit(features[:: max(len(features) // 4096, 1)])
-    typical = float(np.square(sample.mean(axis=0)).sum())
-    return min(max(COPY_SIMILARITY, 1 - (1 - typical) / 10), 0.9999)
+    typical = _mean_cosine(features[:: max(len(features) // 4096, 1)])
+    return min(max(COPY_SIMILARITY, 1 - (1 - typical) / 10), _STRICTEST)
 
 
 def are_alike(
@@ -40,25 +40,60 @@ def are_alike(
 
 
 def copy_groups(photos: PhotoSet) -> np.ndarray:
-    """A number for each photo, which it shares with its copies.
+    """A number for each photo, which it shares with its copies, and with theirs in turn.
 
     Up to ``EXACT_UP_TO`` photos every pair is compared. Beyond, photos are sorted by the sides
     of random planes that they lie on, several times over, and compared with those nearby.
     """
-    features, tags, count = photos.features, photos.tags.fingerprints, len(photos)
-    bar = copy_similarity(features)
-    pairs = [np.zeros((2, 0), int)]
-    for first, second in _all_blocks(count) if count <= EXACT_UP_TO else _near_blocks(features):
-        cosines = unit(features[first]) @ unit(features[second]).T
-        alike = are_alike(cosines, tags[first, None], tags[second], bar)
-        found = np.flatnonzero(alike.any(axis=0))
-        pairs.append(np.stack([first[alike[:, found].argmax(axis=0)], second[found]]))
-    edges = np.concatenate(pairs, axis=1)
-    graph = sparse.coo_array((np.ones(edges.shape[1]), tuple(edges)), (count, count))
-    groups = connected_components(graph, directed=False)[1]
-    # A long chain of likenesses is a kind of photo, not one photo: only identity binds those.
-    identities = np.unique(photos.seeds, return_inverse=True)[1]
-    return np.where(np.bincount(groups)[groups] <= _MOST_IN_A_GROUP, groups, count + identities)
+    order = np.argsort(photos.seeds, kind="stable")  # So that the source's order changes nothing.
+    bar = copy_similarity(photos.features[order[:4096]])
+    groups = np.empty(len(photos), int)
+    groups[order] = _grouped(photos, order, bar, max(len(photos) // 16, _SMALL_GROUP))
+    return groups
+
+
+def _grouped(photos: PhotoSet, rows: np.ndarray, bar: float, most: int) -> np.ndarray:
+    """For each of ``rows``, the first row of its group.
+
+    A burst stays whole however long it is. But a chain of likenesses that joins more than ``most``
+    unlike photos is a kind of photo, not one scene, so it is cut by a stricter bar.
+    """
+    components = _components(photos, rows, bar)
+    groups = rows[np.unique(components, return_index=True)[1]][components]
+    for component in np.flatnonzero(np.bincount(components) > most):
+        members = rows[components == component]
+        if _mean_cosine(photos.features[members[:4096]]) < 2 * bar - 1 and bar < _STRICTEST:
+            groups[components == component] = _grouped(photos, members, (1 + bar) / 2, most)
+    return groups
+
+
+def _components(photos: PhotoSet, rows: np.ndarray, bar: float) -> np.ndarray:
+    features, tags, count = photos.features, photos.tags.fingerprints[rows], len(rows)
+    same = np.flatnonzero(np.diff(photos.seeds[rows]) == 0)
+    edges = [np.stack([same, same + 1])]
+    blocks = _all_blocks(count) if count <= EXACT_UP_TO else _near_blocks(features, rows)
+    for first, second in blocks:
+        left = unit(features[rows[first]])
+        cosines = left @ (left if second is first else unit(features[rows[second]])).T
+        i, j = np.nonzero(cosines >= 2 * bar - 1)
+        alike = are_alike(cosines[i, j], tags[first[i]], tags[second[j]], bar)
+        pairs = np.stack([first[i[alike]], second[j[alike]]])
+        edges.append(pairs[:, pairs[0] != pairs[1]])
+        if edges[-1].size > count:  # A long burst has as many pairs as its length squared.
+            components = _connected(edges, count)
+            firsts = np.unique(components, return_index=True)[1]
+            edges = [np.stack([np.arange(count), firsts[components]])]
+    return _connected(edges, count)
+
+
+def _connected(edges: list[np.ndarray], count: int) -> np.ndarray:
+    ends = np.concatenate(edges, axis=1)
+    graph = sparse.coo_array((np.ones(ends.shape[1], bool), tuple(ends)), (count, count))
+    return np.asarray(connected_components(graph, directed=False)[1])
+
+
+def _mean_cosine(features: np.ndarray) -> float:
+    return float(np.square(unit(features).mean(axis=0)).sum())
 
 
 def _all_blocks(count: int) -> Iterable[tuple[np.ndarray, np.ndarray]]:
@@ -66,10 +101,15 @@ def _all_blocks(count: int) -> Iterable[tuple[np.ndarray, np.ndarray]]:
     return combinations_with_replacement(blocks, 2)
 
 
-def _near_blocks(features: np.ndarray) -> Iterable[tuple[np.ndarray, np.ndarray]]:
+def _near_blocks(features: np.ndarray, rows: np.ndarray) -> Iterable[tuple[np.ndarray, np.ndarray]]:
     planes = np.random.default_rng(0).standard_normal((features.shape[1], _SORTS * 32), np.float32)
-    centre = unit(features[:: len(features) // 4096]).mean(axis=0)
-    sides = [(unit(features[part]) - centre) @ planes > 0 for part in slices(len(features), 8192)]
-    for codes in np.packbits(np.concatenate(sides), axis=1).view(">u4").T:
+    centre = unit(features[rows[:4096]]).mean(axis=0)
+    sides = [
+        np.packbits((unit(features[rows[part]]) - centre) @ planes > 0, axis=1)
+        for part in slices(len(rows), 8192)
+    ]
+    for codes in np.concatenate(sides).view(">u4").T:
         order = np.argsort(codes, kind="stable")
-        yield from ((order[part], order[part]) for part in slices(len(order), 128))
+        for part in slices(len(order), 128):
+            block = order[part]
+            yield block, block

@@ -10,8 +10,8 @@ from metaclassify.parallel import slices
 # Unit vectors times this, rounded, have dot products below 2**24, which float32 sums exactly.
 # Equal vectors then tie exactly, whatever the size of the batch or the order of the sum.
 _LENGTH = 4000
-_QUERIES_AT_ONCE = 512
-_PHOTOS_AT_ONCE = 4096
+_QUERY_BATCH_SIZE = 512
+_BLOCK_SIZE = 4096
 
 
 def whole_numbers(vectors: np.ndarray) -> np.ndarray:
@@ -25,14 +25,14 @@ def as_cosines(found: Matches) -> Matches:
 
 class CosineIndex:
     def __init__(self, vectors: np.ndarray, seeds: np.ndarray) -> None:
-        self._parts = slices(len(vectors), _PHOTOS_AT_ONCE)
+        self._parts = slices(len(vectors), _BLOCK_SIZE)
         self._blocks = [whole_numbers(vectors[part]) for part in self._parts]
         self._seeds = seeds
 
     def search(self, vectors: np.ndarray, seeds: np.ndarray, k: int) -> Matches:
         """The ``k`` photos nearest to each query, among those at less than a right angle."""
         starts, found = ring_starts(seeds), Matches.none(len(vectors), k)
-        for some in slices(len(vectors), _QUERIES_AT_ONCE):
+        for some in slices(len(vectors), _QUERY_BATCH_SIZE):
             queries = whole_numbers(vectors[some])
             lists = (
                 found.rows[some],

@@ -12,7 +12,6 @@ from metaclassify.semantics.space import Vectors
 from metaclassify.semantics.tagsets import State, TagSets
 
 MAX_POOL = 200_000
-DETAILS = "details"
 
 
 @dataclass(frozen=True)
@@ -22,11 +21,13 @@ class PhotoSet:
     features: np.ndarray
     tags: TagSets
     vectors: Mapping[str, Vectors] = field(default_factory=dict)
-    """π by the space's name; and under ``details``, the backbone's finer features."""
+    """π by the space's name."""
     links: TagSets | None = None
     """Albums or groups, where those and not the tags make neighbours."""
-    shunned: np.ndarray | None = None
-    """For each photo, the seed of one other that it does without, to see what that one adds."""
+    excluded: np.ndarray | None = None
+    """For each photo, the seed of one that may not be its neighbour, to see what that one adds."""
+    blocks: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """The backbone's patch features, by name. A pool does without them."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -48,17 +49,16 @@ class PhotoSet:
             self.tags.take(rows),
             {name: _take(vectors, rows) for name, vectors in self.vectors.items()},
             None if self.links is None else self.links.take(rows),
-            None if self.shunned is None else self.shunned[rows],
+            None if self.excluded is None else self.excluded[rows],
+            {name: copy_rows(block, rows) for name, block in self.blocks.items()},
         )
 
     def retagged(self, tags: TagSets) -> "PhotoSet":
         """With other tags, and so with no π as yet."""
-        return replace(
-            self, tags=tags, vectors={k: v for k, v in self.vectors.items() if k == DETAILS}
-        )
+        return replace(self, tags=tags, vectors={})
 
-    def without_details(self) -> "PhotoSet":
-        return replace(self, vectors={k: v for k, v in self.vectors.items() if k != DETAILS})
+    def without_blocks(self) -> "PhotoSet":
+        return replace(self, blocks={})
 
     def sample(self) -> "PhotoSet":
         """The photos as a pool: each once, and no more than ``MAX_POOL``, whatever their order."""

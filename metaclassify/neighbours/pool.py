@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from metaclassify.features.geometry import unit
+from metaclassify.neighbours.cache import cached_search
 from metaclassify.neighbours.copies import COPY_SIMILARITY, are_alike
 from metaclassify.neighbours.cosine import CosineIndex
 from metaclassify.neighbours.jaccard import JaccardIndex
-from metaclassify.neighbours.memo import recalled
 from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.neighbours.ranking import EMPTY, Matches
 from metaclassify.parallel import slices
@@ -20,7 +20,7 @@ MAX_COPIES = 512
 """Past this many copies of itself among its nearest, a photo's other places stay empty."""
 EXACT_UP_TO = 100_000
 """Cosine search in a larger pool is approximate. A bank of the default size is not larger."""
-_QUERIES_AT_ONCE = 8192
+_BATCH_SIZE = 8192
 
 Search = Callable[[PhotoSet, np.ndarray, int], Matches]
 
@@ -56,7 +56,7 @@ class Pool:
                 yield from photos.matched_on.state().values()
                 yield () if by == "id" else photos.vectors[by]
 
-        return recalled(lambda: self._nearest(queries, by, k), depends_on)
+        return cached_search(lambda: self._nearest(queries, by, k), depends_on)
 
     def _nearest(self, queries: PhotoSet, by: str, k: int) -> Matches:
         found = Matches.none(len(queries), k)
@@ -65,7 +65,7 @@ class Pool:
         if by not in self._searches:
             self._searches[by] = self._jaccard() if by == "id" else self._cosine(by)
         with progress(title="Finding neighbours", unit="photos", total=len(queries)) as bar:
-            for part in slices(len(queries), _QUERIES_AT_ONCE):
+            for part in slices(len(queries), _BATCH_SIZE):
                 self._fill(found, self._searches[by], queries, np.arange(part.start, part.stop))
                 bar.update(part.stop - part.start)
         return found
@@ -73,8 +73,8 @@ class Pool:
     def are_copies(self, queries: PhotoSet, rows: np.ndarray, matches: np.ndarray) -> np.ndarray:
         """Which of these queries' (rows, k) ``matches`` are the query itself or its copy."""
         copies = self.photos.seeds[matches] == queries.seeds[rows, None]
-        if queries.shunned is not None:
-            copies |= self.photos.seeds[matches] == queries.shunned[rows, None]
+        if queries.excluded is not None:
+            copies |= self.photos.seeds[matches] == queries.excluded[rows, None]
         for part in slices(len(rows), max(4096 // matches.shape[1], 1)):
             own = unit(queries.features[rows[part]])[:, :, None]
             cosines = (self.directions[matches[part]] @ own)[..., 0]

@@ -26,10 +26,10 @@ class Matches(NamedTuple):
     def part(self, queries: slice = slice(None), k: int | None = None) -> "Matches":
         return Matches(self.rows[queries, :k], self.similarities[queries, :k])
 
-    def mean_of(self, values: np.ndarray, doubt: float) -> np.ndarray:
-        """(queries, k, n) values weighed by similarity, and toward 0 by a weight of ``doubt``."""
+    def mean_of(self, values: np.ndarray, shrinkage: float) -> np.ndarray:
+        """(queries, k, n) values weighed by similarity, and with a 0 of weight ``shrinkage``."""
         total = np.einsum("qk,qkn->qn", self.similarities, values)
-        return np.asarray(total / (self.similarities.sum(axis=1, keepdims=True) + doubt))
+        return np.asarray(total / (self.similarities.sum(axis=1, keepdims=True) + shrinkage))
 
 
 def ring_starts(seeds: np.ndarray) -> np.ndarray:

@@ -15,8 +15,8 @@ _TABLE_ROWS = 1024
 
 def draw_one(nearest: np.ndarray, m: int, random: np.random.Generator) -> np.ndarray:
     """For training: (photos, m) of each photo's ``nearest`` rows, drawn afresh."""
-    luck = np.where(nearest == EMPTY, 2, random.random(nearest.shape))
-    places = np.sort(np.argsort(luck, axis=1, kind="stable")[:, :m], axis=1)
+    keys = np.where(nearest == EMPTY, 2, random.random(nearest.shape))
+    places = np.sort(np.argsort(keys, axis=1, kind="stable")[:, :m], axis=1)
     return np.take_along_axis(nearest, places, axis=1)
 
 

@@ -1,1 +1,1 @@
-"""From a labelled collection to a classifier: splits, recipes, fitting and calibration."""
+"""What every method trains with: settings, data, splits, the loop and calibration."""

@@ -1,10 +1,7 @@
-"""How a network is optimised."""
+"""How a network is optimised. Each method starts from one of these two recipes."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import ceil
-
-from metaclassify.classifier.settings import Settings, check_choice
 
 
 @dataclass(frozen=True)
@@ -23,54 +20,29 @@ class Recipe:
     weight_decay: float = 0.0
     l2: float = 0.0
     standardise: bool = True
-    search_every_tag: bool = True
-    """Rare tags make the best neighbours; the thesis searches only the τ commonest."""
 
 
-def default(settings: Settings, photos: int, width: int) -> Recipe:
+def default_recipe(photos: int, epochs: int | None) -> Recipe:
     """Budgeted in steps: a few hundred photos get many passes, and a million get one."""
     batch_size = 128 if photos >= 2000 else 32
     steps = min(max(8 * photos // batch_size, 240), 8000)
-    if settings.epochs:
-        steps = ceil(settings.epochs * photos / batch_size)
-    recipe = Recipe("adamw", 1e-3, batch_size, steps, ceil(steps / 8), steps // 2, weight_decay=0.1)
-    if settings.architecture.evidence:
-        steps = steps if settings.epochs else min(max(photos // 20, 150), 600)
-        decay = min(max(300 / photos, 0.02), 0.5)
-        return Recipe("adamw", 0.04, max(batch_size, 64), steps, steps, weight_decay=decay)
-    if settings.architecture.pixels:
-        steps = steps if settings.epochs else max(30 * photos // batch_size, 240)
-        return replace(recipe, steps=steps, check_every=ceil(steps / 4))
-    if settings.architecture.gated and settings.feed_space == "id":
-        # The gates pass on only a part of each step, and each binary tag is seldom seen.
-        return replace(recipe, learning_rate=3e-3)
-    if not settings.architecture.neighbours:
-        # With no hidden layer, the fewer the features the further each weight has to go.
-        return replace(recipe, learning_rate=recipe.learning_rate * max(512 / width, 1))
-    return recipe
+    if epochs:
+        steps = ceil(epochs * photos / batch_size)
+    return Recipe("adamw", 1e-3, batch_size, steps, ceil(steps / 8), steps // 2, weight_decay=0.1)
 
 
-def thesis(settings: Settings, photos: int, width: int) -> Recipe:
+def thesis_recipe(photos: int, epochs: int | None, is_fed_tags: bool) -> Recipe:
     """The literal settings, which were made for 110,000 photos and AlexNet's features."""
     epoch = ceil(photos / 64)
-    least, most = (5, 15) if settings.architecture.tags else (3, 10)
+    least, most = (5, 15) if is_fed_tags else (3, 10)
     return Recipe(
         "rmsprop",
         learning_rate=1e-4,
         batch_size=64,
-        steps=(settings.epochs or most) * epoch,
+        steps=(epochs or most) * epoch,
         check_every=epoch,
         least_steps=least * epoch,
         patience=2,
         l2=3e-4,
-        standardise=settings.architecture.evidence,
-        search_every_tag=False,
+        standardise=False,
     )
-
-
-RECIPES: dict[str, Callable[[Settings, int, int], Recipe]] = {"default": default, "thesis": thesis}
-
-
-def recipe_for(settings: Settings, photos: int, width: int) -> Recipe:
-    check_choice("recipe", settings.recipe, RECIPES)
-    return RECIPES[settings.recipe](settings, photos, width)

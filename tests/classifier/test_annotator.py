@@ -19,7 +19,7 @@ def test_order_batch_size_and_company_change_nothing(
 ):
     classifier, rows = trained(**options), read_rows(table)
     scores = scores_of(classifier.annotate(table))
-    monkeypatch.setattr(annotator, "_PHOTOS_AT_ONCE", 7)
+    monkeypatch.setattr(annotator, "_BATCH_SIZE", 7)
     some = scores_of(classifier.annotate(write_table(tmp_path / "some.csv", rows[::-5])))
     np.testing.assert_allclose(some, scores[::-5], atol=1e-5)
     one = classifier.predict(rows[3]["image"], rows[3]["tags"].split(";")[::-1])
@@ -37,7 +37,7 @@ def test_neither_a_training_photo_nor_its_export_votes_for_it(trained, table, tm
     # The photo's own labels in the bank are turned over, and neither score moves.
     classifier.save(tmp_path / "model.h5")
     tampered = metaclassify.load(tmp_path / "model.h5")
-    tampered.bank.votes[tampered.bank.voters.photos.ids == original.id.encode()] ^= True
+    tampered.bank.votes[tampered.bank.voters.photos.ids == original.id.encode()] ^= 1
     for before in (original, export):
         assert tampered.predict(before.path, before.tags).scores == pytest.approx(before.scores)
 
@@ -122,5 +122,3 @@ def test_what_is_no_photo_or_source_is_named(trained, table):
     for photo, cause in [(np.zeros((8, 8, 3)), "not from pixels"), (table.parent, "use annotate")]:
         with pytest.raises(metaclassify.MetaclassifyError, match=cause):
             trained().predict(photo)
-    with pytest.raises(metaclassify.MetaclassifyError, match="a list is no source"):
-        trained().annotate([table])

@@ -22,10 +22,9 @@ import metaclassify
 from metaclassify.classifier.container import FORMAT
 from metaclassify.cli.main import main
 from metaclassify.encoders import BACKBONES
-from metaclassify.models.registry import ARCHITECTURES
-from metaclassify.training import networks
+from metaclassify.methods import METHODS, neighbour_nets
 
-KINDS = {name: {"arch": name} for name in ARCHITECTURES} | {
+KINDS = {name: {"arch": name} for name in METHODS} | {
     "alexnet": {"arch": "alexnet", "narrow": 96},
     "keywords": {"vocabulary": "terms.txt"},
     "precomputed": {"features": "features.npy"},
@@ -44,9 +43,9 @@ def freeze(kept: Path) -> None:
         row["image"] = Path(shutil.copy(row["image"], kept)).name
     table = write_table(kept / "photos.csv", rows[:10])
 
-    scores, spec_for = {}, networks.spec_for
+    scores, spec_for = {}, neighbour_nets._spec
     for name, options in KINDS.items():
-        with patch.object(networks, "spec_for", lambda *x: replace(spec_for(*x), h=6)):
+        with patch.object(neighbour_nets, "_spec", lambda *x: replace(spec_for(*x), h=6)):
             classifier = metaclassify.train("photos.csv", epochs=10, **options)
         classifier.save(kept / f"{name}.h5")
         features = kept / "features.npy" if "features" in options else None

@@ -8,12 +8,12 @@ import pytest
 from toy import COLOURS, PLACES, scores_of
 
 import metaclassify
+from metaclassify.methods import METHODS
 from metaclassify.metrics import average_precisions
-from metaclassify.models.registry import ARCHITECTURES
 from metaclassify.models.scoring import Scorer
 from metaclassify.neighbours.sampling import draw_fixed
 
-OPTIONS = {name: {"arch": name, "epochs": 12} for name in ARCHITECTURES}
+OPTIONS = {name: {"arch": name, "epochs": 12} for name in METHODS}
 OPTIONS |= {"fusion": {}, "visual": {"arch": "visual"}}
 OPTIONS["alexnet"] |= {"narrow": 16, "epochs": 20}
 PLAIN_KERAS = """
@@ -23,7 +23,7 @@ for path in pathlib.Path(sys.argv[1]).glob("*.h5"):
     numpy.save(path.with_suffix(".npy"), keras.models.load_model(path)(inputs))
 assert "metaclassify" not in sys.modules
 """
-every_architecture = pytest.mark.parametrize("name", ARCHITECTURES)
+every_architecture = pytest.mark.parametrize("name", METHODS)
 
 
 @every_architecture
@@ -33,7 +33,7 @@ def test_it_learns_what_its_inputs_show(trained, table, name):
         zip(result.labels, average_precisions(result.truth, result.scores), strict=True)
     )
     assert np.mean([precisions[colour] for colour in COLOURS]) > 0.9
-    if ARCHITECTURES[name].tags:
+    if name == "fusion" or METHODS[name].tags:
         assert np.mean([precisions[place] for place in PLACES]) > 0.9
 
 
@@ -61,7 +61,9 @@ def test_plain_keras_opens_every_file_and_agrees(trained, table, tmp_path):
         np.testing.assert_allclose(np.load(tmp_path / f"{name}.npy"), logits, atol=1e-4)
 
 
-@pytest.mark.parametrize("name", [name for name, x in ARCHITECTURES.items() if x.neighbours])
+@pytest.mark.parametrize(
+    "name", [name for name, x in METHODS.items() if getattr(x, "neighbours", 0)]
+)
 def test_fast_scoring_is_the_mean_of_plain_passes_and_masks_hold(trained, table, name):
     classifier = trained(**OPTIONS[name])
     inputs = classifier.inputs(table).inputs

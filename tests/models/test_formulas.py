@@ -5,7 +5,7 @@ import pytest
 from scipy.special import expit
 
 from metaclassify.framework import keras, layers
-from metaclassify.models.registry import ARCHITECTURES
+from metaclassify.methods import METHODS
 from metaclassify.models.spec import ModelSpec, Scaling
 
 WIDTHS = {"features": 5, "tags": 7}
@@ -16,7 +16,7 @@ RECURRENT = ["rtn", "ltwin-rnn", "ltwin-2rnn", "lzip"]
 def build(name):
     keras.utils.set_random_seed(0)
     spec = ModelSpec(4, *(Scaling.none(width) for width in WIDTHS.values()), m=3, h=6)
-    model = ARCHITECTURES[name].build(spec)
+    model = METHODS[name].build(spec)
     random = np.random.default_rng(0)
     model.set_weights([random.normal(0, 0.4, x.shape) for x in model.get_weights()])
     inputs = {k: np.float32(random.normal(size=(1, *x.shape[1:]))) for k, x in model.input.items()}

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from metaclassify.models.registry import LOSSES, find_loss
+from metaclassify.models import losses
+from metaclassify.training.settings import LOSSES
 
 
 def by_loops(name, truth, scores):
@@ -14,7 +15,8 @@ def by_loops(name, truth, scores):
         hinges = [max(0, 1 - positive + negative) for negative in negatives]
         rank = sum(hinge > 0 for hinge in hinges)
         total += {
-            "softmax": -np.log(np.exp(positive) / np.exp(scores).sum()) / len(positives),
+            "softmax": -np.log(np.exp(positive) / np.exp(scores[truth >= 0]).sum())
+            / len(positives),
             "pairwise": sum(hinges),
             "warp": sum(1 / i for i in range(1, rank + 1)) * sum(hinges),
         }[name]
@@ -25,10 +27,10 @@ def by_loops(name, truth, scores):
 def test_values_and_gradients_equal_plain_loops(name):
     random = np.random.default_rng(0)
     truth, scores = np.float32(random.random((12, 9)) < 0.3), random.normal(0, 1.5, (12, 9))
-    truth[0], truth[1] = 0, 1
+    truth[0], truth[1], truth[2], truth[3:8, ::3] = 0, 1, -1, -1
     logits = tf.Variable(np.float32(scores))
     with tf.GradientTape() as tape:
-        values = find_loss(name)(tf.constant(truth), logits)
+        values = getattr(losses, name)(tf.constant(truth), logits)
     for row, line, value, gradient in zip(
         truth, scores, values, tape.gradient(values, logits), strict=True
     ):
@@ -42,5 +44,5 @@ def test_values_and_gradients_equal_plain_loops(name):
 
 def test_warp_by_hand():
     # Two negatives violate the margin, by 1.5 and 0.5, so the weight is 1 + 1/2.
-    value = find_loss("warp")(tf.constant([[1.0, 0, 0, 0]]), tf.constant([[1.0, 1.5, 0.5, -2]]))
+    value = losses.warp(tf.constant([[1.0, 0, 0, 0]]), tf.constant([[1.0, 1.5, 0.5, -2]]))
     assert float(value[0]) == pytest.approx(3.0)

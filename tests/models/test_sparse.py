@@ -5,9 +5,9 @@ import pytest
 from scipy import sparse
 
 from metaclassify.framework import is_tensorflow_on_cpu
+from metaclassify.methods import METHODS
 from metaclassify.models.inputs import ModelInputs
-from metaclassify.models.registry import ARCHITECTURES
-from metaclassify.models.sparse import sparse_twin
+from metaclassify.models.sparse import sparse_clone
 from metaclassify.models.spec import ModelSpec, Scaling
 
 CENTRED = Scaling(np.full(9, 0.3), np.full(9, 0.2))
@@ -23,9 +23,9 @@ def test_sparse_tags_give_the_logits_of_dense_ones(name, scaling):
     pool = {f"neighbour_{key}": vectors for key, vectors in own.items()}
     dense = ModelInputs(own, np.arange(6), random.integers(-1, 6, (6, 3)), pool, m=3)
     lean = replace(dense, left_sparse=dense.sparse)
-    model = ARCHITECTURES[name].build(ModelSpec(2, Scaling.of(features), scaling, h=8))
+    model = METHODS[name].build(ModelSpec(2, Scaling.of(features), scaling, h=8))
 
     expected = model(dense.batch(np.arange(6), dense.nearest))
-    twin = sparse_twin(model, dense.sparse)
+    twin = sparse_clone(model, dense.sparse)
     logits = twin.predict_on_batch(lean.batch(np.arange(6), dense.nearest))
     np.testing.assert_allclose(logits, expected, atol=1e-4)

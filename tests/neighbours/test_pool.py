@@ -6,9 +6,9 @@ from toy import photoset
 
 from metaclassify.neighbours import copies
 from metaclassify.neighbours.bank import bounded
-from metaclassify.neighbours.memo import remembering_neighbours
+from metaclassify.neighbours.cache import caching_neighbours
 from metaclassify.neighbours.pool import Pool
-from metaclassify.neighbours.protocols import luck_of, pool_rows
+from metaclassify.neighbours.protocols import pool_rows, uniform_hash
 
 
 def test_neither_a_photo_nor_its_many_copies_are_its_neighbours():
@@ -45,7 +45,7 @@ def test_links_take_the_place_of_tags():
 def test_a_remembered_search_serves_only_the_same_question(cache):
     photos = photoset([["a"], ["a"], ["b"]])
     retagged = photos.retagged(photoset([["a"], ["b"], ["a"]]).tags)
-    with remembering_neighbours():
+    with caching_neighbours():
         answers = [Pool(x).nearest(x, "id", 1).rows[0, 0] for x in (photos, retagged, photos)]
     assert answers == [1, 2, 1]
     assert len(list((cache / "neighbours").iterdir())) == 2
@@ -61,6 +61,17 @@ def test_copies_are_grouped(monkeypatch, exact_up_to):
     assert len(set(groups)) == 4900
 
 
+def test_a_long_burst_stays_whole_but_a_chain_through_unlike_photos_is_cut():
+    photos = photoset([()] * 400)
+    photos.features[:100] = photos.features[0] + photos.features[:100] / 10
+    angles = np.linspace(0, np.pi, 16 * 2)
+    photos.features[100:132] = 0
+    photos.features[100:132, :2] = np.column_stack([np.cos(angles), np.sin(angles)])
+    groups = copies.copy_groups(photos)
+    assert len(set(groups[:100])) == 1
+    assert groups[100] != groups[131]
+
+
 def test_features_that_all_point_one_way_are_not_all_copies():
     features = photoset([()] * 50).features + 10
     photos = photoset([["a"]] * 50, features)
@@ -68,18 +79,19 @@ def test_features_that_all_point_one_way_are_not_all_copies():
 
 
 def test_a_bounded_bank_keeps_the_rare_label_and_prefers_labelled_photos():
-    seeds, truth = photoset([()] * 1000).seeds, np.zeros((1000, 2), bool)
-    truth[:500, 0] = truth[17, 1] = True
-    rows = bounded(seeds, truth, np.arange(1000) < 500, 40)
+    seeds, truth = photoset([()] * 1000).seeds, np.zeros((1000, 2), np.int8)
+    truth[:500, 0] = truth[17, 1] = 1
+    truth[500:] = -1
+    rows = bounded(seeds, truth, 40)
     assert (len(rows), 17 in rows, rows.max() < 500) == (40, True, True)
 
 
 def test_each_protocol_has_its_pool():
     splits = np.repeat(["train", "val", "test"], [1800, 600, 600])
-    luck = luck_of(photoset([()] * 3000).seeds, 0)
-    assert pool_rows("bank", "test", splits, luck) is None
-    assert len(pool_rows("whole", "test", splits, luck)) == 3000
-    assert pool_rows("closed", "val", splits, luck).tolist() == list(range(1800, 2400))
-    thirds = [pool_rows("disjoint", split, splits, luck) for split in ("train", "val", "test")]
+    hashes = uniform_hash(photoset([()] * 3000).seeds, 0)
+    assert pool_rows("bank", "test", splits, hashes) is None
+    assert len(pool_rows("whole", "test", splits, hashes)) == 3000
+    assert pool_rows("closed", "val", splits, hashes).tolist() == list(range(1800, 2400))
+    thirds = [pool_rows("disjoint", split, splits, hashes) for split in ("train", "val", "test")]
     assert sorted(np.concatenate(thirds)) == list(range(3000))
     assert all(900 < len(rows) < 1100 and len(set(splits[rows])) == 3 for rows in thirds)

@@ -3,9 +3,8 @@ import pytest
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from metaclassify.classifier.choice import Choice
 from metaclassify.metrics import calibration_error
-from metaclassify.training.calibrate import calibrate
+from metaclassify.training.calibration import Choice, calibrate
 
 
 def sample(seed, count=20_000, odds=(-1, -3, -8, -8)):

@@ -4,8 +4,8 @@ from metaclassify.training.splits import share_out, stratified
 
 
 def split(truth, groups, seed=0):
-    luck = np.random.default_rng(seed).random(len(truth))
-    return share_out(stratified(truth, groups, luck), {"test": 0.15, "val": 0.15})
+    hashes = np.random.default_rng(seed).random(len(truth))
+    return share_out(stratified(truth, groups, hashes), {"test": 0.15, "val": 0.15})
 
 
 def test_every_label_is_shared_out_and_the_rarest_stay_in_training():

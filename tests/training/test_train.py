@@ -169,7 +169,6 @@ def test_mostly_empty_cells_are_asked_about(rows, tmp_path):
         {"m": 7, "M": 6},
         {"m": 0},
         {"protocol": "external"},
-        {"colour": 1},
         {"neighbours_from": "x"},
     ],
 )

@@ -9,18 +9,21 @@ import numpy as np
 import xxhash
 
 from metaclassify import metrics
-from metaclassify.classifier.describer import Describer, read_source
+from metaclassify.classifier.backbones import named_backbone
+from metaclassify.classifier.train import split_options
 from metaclassify.collection import Collection, ReadOptions
+from metaclassify.collection.labels import YES, truth_of
 from metaclassify.collection.memo import file_stamp
+from metaclassify.collection.vocabulary import Vocabulary
 from metaclassify.encoders.miniature import Miniature
 from metaclassify.errors import InputError, Problem, SettingsError
 from metaclassify.evaluation.experiments import variations
 from metaclassify.evaluation.gong import BASELINES
 from metaclassify.features.classic import classic_features
 from metaclassify.features.precomputed import spread_out
-from metaclassify.neighbours.memo import remembering_neighbours
-from metaclassify.training.labels import truth_of
-from metaclassify.training.options import sort_options
+from metaclassify.featurizer import Featurizer, read_source
+from metaclassify.methods import find_method
+from metaclassify.neighbours.cache import caching_neighbours
 
 PATHS = {
     "source",
@@ -76,18 +79,16 @@ class Run:
     @property
     def key(self) -> str:
         """Equal for runs that must give the same result, however their options were spelled."""
-        settings, materials = self._sorted()
-        given = {
-            k: v for k, v in {**asdict(materials), "source": self.source}.items() if k in PATHS
-        }
+        settings, config = self._sorted()
+        given = {k: v for k, v in {**asdict(config), "source": self.source}.items() if k in PATHS}
         stamps = {name: file_stamp(path) for name, path in given.items() if path}
         resolved = [
             self.training.get("arch"),
-            asdict(replace(settings, feed=settings.feed_space)),
-            asdict(materials),
+            asdict(find_method(settings.arch).resolved(settings)),
+            asdict(config),
         ]
-        described = [asdict(replace(self, training={})), resolved, stamps]
-        return xxhash.xxh3_64_hexdigest(json.dumps(described, sort_keys=True).encode())
+        featurized = [asdict(replace(self, training={})), resolved, stamps]
+        return xxhash.xxh3_64_hexdigest(json.dumps(featurized, sort_keys=True).encode())
 
     def perform(self) -> dict[str, Any]:
         """The metrics, and each label's figures for the plots."""
@@ -107,7 +108,7 @@ class Run:
         else:
             from metaclassify import evaluate, train  # These bring in TensorFlow.
 
-            with remembering_neighbours():
+            with caching_neighbours():
                 classifier = train(collection, features=matrix, **options)
                 result = evaluate(classifier, collection, features=matrix, pool=self.pool)
             labels, truth, scores = result.labels, result.truth, result.scores
@@ -129,7 +130,7 @@ class Run:
 
     def _sorted(self) -> tuple[Any, Any]:
         options = self.training | ({"external": self.source} if self._searches_aside else {})
-        return sort_options(
+        return split_options(
             options | ({"arch": "visual"} if options.get("arch") in BASELINES else {})
         )
 
@@ -152,7 +153,7 @@ class Run:
 
     def _classic(self, collection: Collection) -> np.ndarray:
         """One row for each of the source's; that of an unreadable photo is NaN, and is skipped."""
-        photos = Describer(Miniature()).read(collection).photos
+        photos = Featurizer(Miniature()).read(collection).photos
         training = np.flatnonzero([photo.split == "train" for photo in photos])
         vectors = classic_features([photo.path for photo in photos], training, words=self.words)
         return spread_out(vectors, photos, collection.rows)
@@ -160,9 +161,9 @@ class Run:
     def _baseline(
         self, collection: Collection, matrix: np.ndarray | None
     ) -> tuple[list[str], np.ndarray, np.ndarray, list[Problem]]:
-        backbone = self._sorted()[1].chosen_backbone() if matrix is None else None
-        photos, photoset, problems = Describer(backbone).read(collection, matrix)
-        truth = truth_of(photos, collection.labels)
+        backbone = named_backbone(self._sorted()[1].backbone) if matrix is None else None
+        photos, photoset, problems = Featurizer(backbone).read(collection, matrix)
+        truth = truth_of(photos, Vocabulary.of(collection.labels)).values == YES
         known, new = (np.flatnonzero([p.split == x for p in photos]) for x in ("train", "test"))
         features = (photoset.features[rows].astype(np.float32) for rows in (known, new))
         scores = BASELINES[self.training["arch"]](next(features), truth[known], next(features))

@@ -7,7 +7,7 @@ import numpy as np
 
 from metaclassify.collection import Collection, Photo
 from metaclassify.errors import InputError
-from metaclassify.neighbours.protocols import luck_of
+from metaclassify.neighbours.protocols import uniform_hash
 from metaclassify.semantics.tagsets import tag_hashes
 
 
@@ -34,7 +34,7 @@ def with_overlap(collection: Collection, overlap: float, seed: int) -> Collectio
     The sides are the test photos and the rest; at 0 they have no tag in common.
     """
     tags = sorted({tag for photo in collection.photos for tag in photo.tags})
-    luck = dict(zip(tags, luck_of(tag_hashes(tags), seed).tolist(), strict=True))
+    luck = dict(zip(tags, uniform_hash(tag_hashes(tags), seed).tolist(), strict=True))
     one_sided = (1 - overlap) / 2
 
     def kept(photo: Photo) -> tuple[str, ...]:

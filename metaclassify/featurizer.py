@@ -1,4 +1,4 @@
-"""From a user's photos to what a model sees of them."""
+"""From a user's photos to what a model sees of them: identities, features and tag vectors."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -9,22 +9,23 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from metaclassify.collection import Collection, Photo, ReadOptions, read_collection
+from metaclassify.collection import Source as FileSource
 from metaclassify.encoders import Backbone
 from metaclassify.errors import InputError, Problem, SettingsError
 from metaclassify.features.extract import Features, extract
 from metaclassify.features.precomputed import open_matrix, precomputed
 from metaclassify.keywords.spelling import distinct, fold
-from metaclassify.neighbours.photoset import DETAILS, PhotoSet
+from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.semantics.space import TagSpace
 from metaclassify.semantics.tagsets import TagSets
 from metaclassify.semantics.text import TextSpace
 from metaclassify.storage import StrPath
 
-Source = StrPath | Collection
+Source = FileSource | Collection
 Matrix = StrPath | np.ndarray
 
 
-class Described(NamedTuple):
+class Featurized(NamedTuple):
     photos: list[Photo]
     """Those that could be read, in the source's order."""
     photoset: PhotoSet
@@ -35,8 +36,6 @@ def read_source(
     source: Source, features: Matrix | None = None, options: ReadOptions | None = None
 ) -> tuple[Collection, np.ndarray | None]:
     """The collection, and its precomputed features if it comes with some."""
-    if not isinstance(source, str | os.PathLike | Collection):
-        raise InputError(f"a {type(source).__name__} is no source; give a table's or folder's path")
     if not isinstance(source, Collection):
         options = replace(options or ReadOptions(), needs_files=features is None)
         source = read_collection(source, options)
@@ -61,7 +60,7 @@ def read_one(photo: Matrix) -> tuple[Collection, np.ndarray | None]:
 
 
 @dataclass(frozen=True)
-class Describer:
+class Featurizer:
     backbone: Backbone | None
     """``None`` where the features are precomputed."""
     spaces: Mapping[str, TagSpace] = field(default_factory=dict)
@@ -73,20 +72,19 @@ class Describer:
     def text_space(self) -> TextSpace:
         return cast(TextSpace, self.spaces["text"])
 
-    def describe(self, collection: Collection, matrix: np.ndarray | None = None) -> Described:
-        described = self.read(collection, matrix)
-        return described._replace(photoset=self.with_vectors(described.photoset))
+    def featurize(self, collection: Collection, matrix: np.ndarray | None = None) -> Featurized:
+        featurized = self.read(collection, matrix)
+        return featurized._replace(photoset=self.with_vectors(featurized.photoset))
 
-    def read(self, collection: Collection, matrix: np.ndarray | None = None) -> Described:
+    def read(self, collection: Collection, matrix: np.ndarray | None = None) -> Featurized:
         """All but π, which training can fit only once it has the tags."""
-        found = self._features(collection.photos, matrix).or_fail()
+        found = self.image_features(collection.photos, matrix).or_fail()
         tags = TagSets.of([photo.tags for photo in found.photos], self.hidden)
         links = TagSets.of(list(map(self._links, found.photos))) if self.links_column else None
-        width = found.vectors.shape[1] if self.backbone is None else self.backbone.width
-        features, details = np.hsplit(found.vectors, [width])
-        vectors = {DETAILS: details} if details.size else {}
-        photoset = PhotoSet(np.array(found.ids, "S32"), features, tags, vectors, links)
-        return Described(found.photos, photoset, collection.problems + found.problems)
+        blocks = dict(found.blocks)
+        features = blocks.pop("features")
+        photoset = PhotoSet(np.array(found.ids, "S32"), features, tags, links=links, blocks=blocks)
+        return Featurized(found.photos, photoset, collection.problems + found.problems)
 
     def with_vectors(self, photos: PhotoSet) -> PhotoSet:
         """Add π of the tags, in each space that the photos do not have it in."""
@@ -95,7 +93,7 @@ class Describer:
         }
         return replace(photos, vectors={**photos.vectors, **missing})
 
-    def _features(self, photos: Sequence[Photo], matrix: np.ndarray | None) -> Features:
+    def image_features(self, photos: Sequence[Photo], matrix: np.ndarray | None = None) -> Features:
         if self.backbone is None:
             if matrix is None:
                 raise SettingsError("the model learned from precomputed features; pass --features")

@@ -10,21 +10,23 @@ import xxhash
 from metaclassify.neighbours.ranking import Matches
 from metaclassify.storage import atomic_path, cache_folder
 
-_remembering: ContextVar[bool] = ContextVar("remembering", default=False)
+_is_caching: ContextVar[bool] = ContextVar("is_caching", default=False)
 
 
 @contextmanager
-def remembering_neighbours() -> Iterator[None]:
-    token = _remembering.set(True)
+def caching_neighbours() -> Iterator[None]:
+    token = _is_caching.set(True)
     try:
         yield
     finally:
-        _remembering.reset(token)
+        _is_caching.reset(token)
 
 
-def recalled(search: Callable[[], Matches], depends_on: Callable[[], Iterable[object]]) -> Matches:
+def cached_search(
+    search: Callable[[], Matches], depends_on: Callable[[], Iterable[object]]
+) -> Matches:
     """``search()``, or what it gave before when all that it depends on was the same."""
-    if not _remembering.get():
+    if not _is_caching.get():
         return search()
     digest = xxhash.xxh3_128()
     for part in depends_on():

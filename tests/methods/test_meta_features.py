@@ -2,8 +2,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.linear_model import Ridge
 
-from metaclassify.evidence.names import LabelNames, best_of_tags
-from metaclassify.evidence.records import TagRecords, _ridge
+from metaclassify.methods.fusion.label_names import LabelNames, best_of_tags
+from metaclassify.methods.fusion.tag_statistics import TagStatistics, _ridge
 from metaclassify.semantics.tagsets import TagSets
 
 
@@ -16,10 +16,12 @@ def test_the_tag_regression_equals_scikit_learn():
 
 def test_a_tag_speaks_for_what_it_was_seen_with_and_a_new_one_through_its_meaning():
     truth = np.array([[True]] * 4 + [[False]] * 16)
-    records = TagRecords.of(TagSets.of([["louvre"]] * 4 + [["desk"]] * 16), truth)
+    statistics = TagStatistics.of(TagSets.of([["louvre"]] * 4 + [["desk"]] * 16), truth)
     tags = TagSets.of([["Louvre"], ["desk"], ["eiffel"], ["cup"], []])
     likeness = np.float32([[0.9 * (word == "eiffel")] for word in tags.spellings])
-    louvre, desk, eiffel, cup, nothing = records.clues(tags, likeness)["tags in favour"][:, 0]
+    louvre, desk, eiffel, cup, nothing = statistics.meta_features(tags, likeness)["tags in favour"][
+        :, 0
+    ]
     assert louvre > eiffel > 0.4 > 0.01 > cup >= desk == nothing == 0
 
 

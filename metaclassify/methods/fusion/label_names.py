@@ -27,7 +27,7 @@ _SHORTEST_PART = 3
 @cache
 def general_vocabulary() -> Vocabulary:
     """Everyday keywords: the labels of last resort, and the backdrop that others stand out from."""
-    return read_vocabulary(shipped_file("vocabulary.txt"))
+    return read_vocabulary(shipped_file("format-1-words.txt"))
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class LabelNames:
         """How much better than ``own`` the names fit the neighbours' pixels; 0 with none."""
         rows, places = np.unique(matches.rows, return_inverse=True)
         gains = self.in_pixels(others.features[rows])[places] - own[:, None]
-        return matches.mean_of(gains, doubt=0.5)
+        return matches.mean_of(gains, shrinkage=0.5)
 
     def in_tags(self, tags: TagSets, space: TextSpace) -> np.ndarray:
         """(columns, labels) cosines."""

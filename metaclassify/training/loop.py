@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 
 from metaclassify.errors import InputError
-from metaclassify.framework import keras, sees_gpu
-from metaclassify.models.registry import find_loss
+from metaclassify.framework import keras
+from metaclassify.models import losses
 from metaclassify.progress import progress
 from metaclassify.training.recipes import Recipe
 
 _GRADIENT_NORM = 5.0  # Linear LSTMs diverge without it.
-_WORTH_COMPILING = 50_000_000  # Weights times steps.
 
 
 def start_afresh(seed: int) -> None:
@@ -29,23 +28,19 @@ def fit(
     validate: Callable[[], float] | None = None,
 ) -> int:
     """Train ``model`` in place, and return the step whose weights it keeps."""
-    # A twin with the same layers is compiled, so that the model itself is saved with no loss.
-    twin, optimiser = keras.Model(model.input, model.outputs[0]), optimiser_for(recipe)
+    # A clone on the same layers is compiled, so that the model itself is saved with no loss.
+    clone = keras.Model(model.input, model.outputs[0])
+    clone.compile(optimiser_for(recipe), getattr(losses, loss))
     if keras.backend.backend() == "tensorflow":
-        from metaclassify.training import shortcuts
-
-        feed = shortcuts.as_dataset(feed)
-        if not sees_gpu() and twin.count_params() * recipe.steps > _WORTH_COMPILING:
-            shortcuts.fuse_updates(optimiser, twin.trainable_variables)
-    twin.compile(optimiser, find_loss(loss))
+        feed = _as_dataset(feed)
     with progress(title="Training", unit="steps", total=len(feed)) as bar:
-        watcher = _Watcher(recipe, validate, bar)
-        twin.fit(feed, shuffle=False, verbose=0, callbacks=[watcher])
-    if watcher.best_weights is not None:
-        model.set_weights(watcher.best_weights)
+        stopping = _EarlyStopping(recipe, validate, bar)
+        clone.fit(feed, shuffle=False, verbose=0, callbacks=[stopping])
+    if stopping.best_weights is not None:
+        model.set_weights(stopping.best_weights)
     if not all(np.isfinite(weights).all() for weights in model.get_weights()):
         raise InputError("training diverged; scale the features, or use the default recipe")
-    return watcher.best_step or watcher.step
+    return stopping.best_step or stopping.step
 
 
 def optimiser_for(recipe: Recipe) -> keras.Optimizer:
@@ -65,7 +60,25 @@ def optimiser_for(recipe: Recipe) -> keras.Optimizer:
     return optimiser
 
 
-class _Watcher(keras.callbacks.Callback):
+def _as_dataset(feed: keras.utils.Sequence) -> Any:
+    """Keras's own dataset tunes itself, and at the end waits up to a minute for the tuner."""
+    import tensorflow as tf
+
+    def spec(x: Any) -> tf.TypeSpec:
+        kind = tf.SparseTensorSpec if isinstance(x, tf.SparseTensor) else tf.TensorSpec
+        return kind((None, *x.shape[1:]), x.dtype)
+
+    batches = tf.data.Dataset.from_generator(
+        lambda: map(feed.__getitem__, range(len(feed))),
+        output_signature=tf.nest.map_structure(spec, feed[0]),
+    )
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    counted = batches.apply(tf.data.experimental.assert_cardinality(len(feed)))
+    return counted.prefetch(2).with_options(options)
+
+
+class _EarlyStopping(keras.callbacks.Callback):
     def __init__(self, recipe: Recipe, validate: Callable[[], float] | None, bar: Any) -> None:
         super().__init__()
         self.recipe, self.validate, self.bar = recipe, validate, bar

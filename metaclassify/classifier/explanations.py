@@ -6,9 +6,9 @@ from typing import NamedTuple, Protocol, TypeVar
 import numpy as np
 from scipy import sparse
 
-from metaclassify.classifier.describer import Describer
 from metaclassify.classifier.prediction import Neighbour, Reason
 from metaclassify.collection.identity import whereabouts
+from metaclassify.featurizer import Featurizer
 from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.neighbours.pool import Pool
 from metaclassify.neighbours.ranking import EMPTY, Matches
@@ -16,7 +16,7 @@ from metaclassify.parallel import slices
 
 REASONS_SHOWN = 3
 _LEAST_EFFECT = 0.001
-_PHOTOS_AT_ONCE = 128
+_BATCH_SIZE = 128
 
 Cause = TypeVar("Cause")
 
@@ -28,7 +28,7 @@ class Scored(NamedTuple):
 
 
 class Model(Protocol):
-    describer: Describer
+    featurizer: Featurizer
 
     @property
     def labels(self) -> list[str]: ...
@@ -74,7 +74,7 @@ class Explainer:
             photos.tags.spellings,
             np.flatnonzero(chosen.any(axis=1)),
         )
-        for part in slices(len(wanted), _PHOTOS_AT_ONCE):
+        for part in slices(len(wanted), _BATCH_SIZE):
             rows = wanted[part]
             some = photos.take(rows)
             without_tags = self._scores(*self._without_each_tag(some), len(rows))
@@ -108,12 +108,12 @@ class Explainer:
         )
         tags = replace(photos.tags, matrix=matrix[owners] - lost)
         variants = photos.take(owners).retagged(tags)
-        return self.model.describer.with_vectors(variants), owners
+        return self.model.featurizer.with_vectors(variants), owners
 
     def _without_each(self, photos: PhotoSet, matches: np.ndarray) -> tuple[PhotoSet, np.ndarray]:
         owners, places = np.nonzero(matches != EMPTY)
-        shunned = self.pool.photos.seeds[matches[owners, places]]
-        return replace(photos.take(owners), shunned=shunned), owners
+        excluded = self.pool.photos.seeds[matches[owners, places]]
+        return replace(photos.take(owners), excluded=excluded), owners
 
 
 def _strongest(causes: list[Cause], effects: np.ndarray) -> tuple[tuple[Cause, float], ...]:

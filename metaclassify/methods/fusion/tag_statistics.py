@@ -6,16 +6,18 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from metaclassify.semantics.tagsets import TagSets, places_in
+from metaclassify.collection.labels import UNKNOWN, YES
+from metaclassify.semantics.tagsets import State, TagSets, places_in
 
 _PENALTY = 2.0
 _ITERATIONS = 12
-_BENEFIT_OF_DOUBT = 2
+_CSR_PARTS = ("data", "indices", "indptr")
+_PRIOR_STRENGTH = 2
 """How many sightings of a tag its likeness to a label's name is worth."""
 
 
 @dataclass(frozen=True)
-class TagRecords:
+class TagStatistics:
     vocabulary: np.ndarray
     """Sorted hashes of the tags that were seen."""
     uses: np.ndarray
@@ -30,37 +32,69 @@ class TagRecords:
     @classmethod
     def of(
         cls, tags: TagSets, truth: np.ndarray, weights: np.ndarray | None = None
-    ) -> "TagRecords":
+    ) -> "TagStatistics":
         vocabulary = np.unique(tags.hashes)
         matrix = tags.over(vocabulary)
         uses = matrix.sum(axis=0)
-        hits = sparse.csr_array(matrix.T @ sparse.csr_array(truth, dtype=np.float32))
-        rates = ((truth.sum(axis=0) + 0.5) / (len(truth) + 1)).astype(np.float32)
+        # Where a label is known for only some photos, each of those stands for several.
+        positives = sparse.csr_array(truth == YES, dtype=np.float32) / _known_shares(truth)
+        hits = sparse.csr_array(matrix.T @ positives)
         if weights is None:
-            weights = _ridge(_weighed(matrix, uses, len(truth)), truth - rates).astype(np.float16)
-        return cls(vocabulary, uses, hits, rates, len(truth), weights)
+            regressors = _weighed(matrix, uses, len(truth))
+            weights = _ridge(regressors, regression_targets(truth)).astype(np.float16)
+        return cls(vocabulary, uses, hits, _rates(truth), len(truth), weights)
 
-    def clues(self, tags: TagSets, likeness: np.ndarray) -> dict[str, np.ndarray]:
+    def state(self) -> State:
+        hits = {name: getattr(self.hits, name) for name in _CSR_PARTS}
+        return {**vars(self), "hits": hits}
+
+    @classmethod
+    def from_state(cls, state: State) -> "TagStatistics":
+        parts = tuple(state["hits"][name] for name in _CSR_PARTS)
+        return cls(**{**state, "hits": sparse.csr_array(parts, state["weights"].shape)})
+
+    def meta_features(self, tags: TagSets, likeness: np.ndarray) -> dict[str, np.ndarray]:
         """``likeness`` is each tag's cosine to each label's name."""
         places = places_in(self.vocabulary, tags.hashes)
         is_known = places >= 0
         uses = np.zeros((len(places), 1), np.float32)
         hits, weights = np.zeros((2, *likeness.shape), np.float32)
         uses[is_known, 0] = self.uses[places[is_known]]
-        hits[is_known] = self.hits[places[is_known]].toarray()
+        hits[is_known] = np.minimum(self.hits[places[is_known]].toarray(), uses[is_known])
         weights[is_known] = self.weights[places[is_known]]
 
         expected = self.rates + (1 - self.rates) * expit(12 * (likeness - 0.6)) / 2
-        believed = (hits + _BENEFIT_OF_DOUBT * expected) / (uses + _BENEFIT_OF_DOUBT)
+        believed = (hits + _PRIOR_STRENGTH * expected) / (uses + _PRIOR_STRENGTH)
         lift = np.maximum(believed - self.rates, 0) / (1 - self.rates)
-        letdown = (hits == 0) * expected * uses / (uses + 3)
+        misses = (hits == 0) * expected * uses / (uses + 3)
         return {
             "tags together": _weighed(tags.matrix, uses[:, 0], self.photos) @ weights,
             "tags in favour": np.sqrt(tags.matrix @ np.square(lift)),
-            "tags against": np.log1p(tags.matrix @ letdown),
+            "tags against": np.log1p(tags.matrix @ misses),
             "known tags": np.log1p(tags.matrix @ (uses > 0)),
             "label rate": np.log(self.rates / (1 - self.rates)),
         }
+
+
+def residuals(truth: np.ndarray, rates: np.ndarray) -> np.ndarray:
+    """The truth less each label's rate, and 0 where it is unknown."""
+    return np.where(truth == UNKNOWN, np.float32(0), truth - rates)
+
+
+def regression_targets(truth: np.ndarray) -> np.ndarray:
+    """Centred targets whose expectation is the same however much of a label is unknown."""
+    return np.asarray(residuals(truth, _rates(truth)) / _known_shares(truth))
+
+
+def _rates(truth: np.ndarray) -> np.ndarray:
+    positives, known = (truth == YES).sum(axis=0), (truth != UNKNOWN).sum(axis=0)
+    return np.asarray((positives + 0.5) / (known + 1), np.float32)
+
+
+def _known_shares(truth: np.ndarray) -> np.ndarray:
+    return np.asarray(
+        np.maximum((truth != UNKNOWN).sum(axis=0), 1) / max(len(truth), 1), np.float32
+    )
 
 
 def _weighed(matrix: sparse.csr_array, uses: np.ndarray, photos: int) -> sparse.csr_array:

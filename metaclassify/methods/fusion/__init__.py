@@ -1,0 +1,30 @@
+"""The default method: stacking of base learners on pixels, tags, names and neighbours."""
+
+from dataclasses import replace
+
+from metaclassify.featurizer import Featurizer
+from metaclassify.methods.fusion.meta_features import FusionInputs
+from metaclassify.methods.interface import Fitted, Method
+from metaclassify.neighbours.bank import Bank
+from metaclassify.semantics.tagsets import State
+from metaclassify.training.data import Needs, TrainingData
+from metaclassify.training.settings import Settings
+
+
+class Fusion(Method):
+    def resolved(self, settings: Settings) -> Settings:
+        return replace(settings, feed=settings.feed or "text")
+
+    def needs(self, settings: Settings) -> Needs:
+        spaces = {"text", settings.feed or "text", *{settings.neighbours} - {"id"}}
+        return Needs(frozenset(spaces), uses_tags=True, cross_validates=True)
+
+    def fit(self, data: TrainingData) -> Fitted:
+        from metaclassify.methods.fusion.stacking import fit_stack
+
+        return fit_stack(data)
+
+    def input_builder(
+        self, state: State, settings: Settings, featurizer: Featurizer, bank: Bank
+    ) -> FusionInputs:
+        return FusionInputs.from_state(state, settings, featurizer.text_space, bank)
