@@ -185,7 +185,7 @@ def test_extract_exports_a_row_for_each_photo(run, tmp_path):
         ("annotate TABLE --labels a --model m.h5", 2, "one of"),
         ("annotate TABLE --labels photos.csv", 2, "use --vocabulary"),
         ("annotate TABLE --vocabulary sea,sky", 1, "with --labels"),
-        ("annotate TABLE -o out.csv --html out.csv", 2, "the other output"),
+        ("annotate TABLE -o out.csv --html out.csv", 2, "two outputs"),
         ("apply gone.csv .", 1, "annotate -o"),
         ("apply . photos.csv", 2, "the results first"),
         ("apply review.html .", 2, "review-accepted.jsonl"),
