@@ -109,7 +109,7 @@ def command(
     elif not html:
         _print(predictions, max_scores)
     if page:
-        from metaclassify.annotation.review import write_review
+        from metaclassify.review.standalone import write_review
 
         write_review(predictions, page)
         click.echo(

@@ -1,0 +1,1 @@
+"""The review page: served while it learns from answers, or written as one file for mailing."""
