@@ -7,13 +7,20 @@ import struct
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
 from metaclassify.errors import InputError
-from metaclassify.keywords.containers import Part, jpeg_segments, png_chunks, webp_chunks
-from metaclassify.keywords.iptc import DIGEST_RESOURCE, IPTC_RESOURCE, photoshop_resources
+from metaclassify.keywords.containers import Part, boxes, jpeg_segments, png_chunks, webp_chunks
+from metaclassify.keywords.exif import GPS_TAGS, TAGS, Exif
+from metaclassify.keywords.iptc import (
+    DIGEST_RESOURCE,
+    EXIF_RESOURCE,
+    IPTC_RESOURCE,
+    XMP_RESOURCE,
+    photoshop_resources,
+)
 from metaclassify.keywords.limits import MAX_XMP_BYTES, check_metadata_size
 from metaclassify.keywords.xmp import Packet
 
@@ -22,9 +29,15 @@ JPEG_XMP = b"http://ns.adobe.com/xap/1.0/\0"
 JPEG_MORE_XMP = b"http://ns.adobe.com/xmp/extension/\0"
 JPEG_PHOTOSHOP = b"Photoshop 3.0\0"
 EXIF = b"Exif\0\0"
-KEYWORD_FIELD = re.compile(rb":(subject|hierarchicalSubject|TagsList|Added)\b")
-TIFF_XMP, TIFF_IPTC, TIFF_PHOTOSHOP, TIFF_XP_KEYWORDS = 700, 33723, 34377, 0x9C9E
-TIFF_TYPE_BYTES = {1: 1, 2: 1, 3: 2, 4: 4, 6: 1, 7: 1}
+DESCRIPTIVE = re.compile(rb"xmlns:(dc|lr|digiKam|photoshop|mwg-rs|crs|metaclassify)=|:subject\b")
+GIF_XMP, GIF_XMP_END = b"\x21\xff\x0bXMP DataXMP", b"\x01\xff\xfe\xfd"
+XMP_BOX = "be7acfcb97a942e89c71999491e3afac"
+IPTC_BOX = "33c7a4d2b81d4723a0baf1a3e097ad38"
+EXIF_BOX = b"JpgTiffExif->JP2".hex()
+CANON_BOX = "85c0b687820f11e08111f4ce462b6a48"
+CANON_DIRECTORIES = {b"CMT1": TAGS, b"CMT2": TAGS, b"CMT4": GPS_TAGS}
+RAF_PREVIEW_OFFSET = 84
+PSD_HEADER_BYTES = 26
 
 
 @dataclass
@@ -36,11 +49,13 @@ class Blocks:
     """A second packet, with the properties that did not fit into a JPEG's first 64 KB of XMP."""
     iptc: bytes = b""
     iptc_digest: bytes = b""
-    xp_keywords: bytes = b""
+    exif: Exif = field(default_factory=Exif)
+    is_complete: bool = True
+    """False if the file may hold metadata that was not read."""
 
     @property
-    def iptc_is_newer(self) -> bool:
-        """Whether a program that knows no XMP changed the IPTC (Metadata Working Group rule)."""
+    def iptc_was_edited(self) -> bool:
+        """Whether a program changed the IPTC and left its digest, as those do that know no XMP."""
         if not self.iptc_digest.strip(b"\0"):
             return False
         # TIFF pads the block to whole words, and writers differ on whether that counts.
@@ -63,37 +78,25 @@ class Blocks:
         self.iptc_digest = resources.get(DIGEST_RESOURCE, b"")
 
     def add_exif(self, block: bytes) -> None:
-        tags = _tiff_tags(io.BytesIO(block.removeprefix(EXIF)))
-        self.xp_keywords = tags.get(TIFF_XP_KEYWORDS, self.xp_keywords)
+        self.exif.read(io.BytesIO(block.removeprefix(EXIF)))
 
 
-def read_blocks(path: Path) -> Blocks:
-    """What the photo holds. A foreign or cut-off file gives less; the decoder names it."""
+def read_blocks(photo: Path | bytes) -> Blocks:
+    """What a photo's file or content holds. A cut-off file gives less; the decoder names it."""
     blocks = Blocks()
-    with path.open("rb") as file:
-        if walk := _walker(file.read(16)):
-            file.seek(0)
-            walk(file, blocks)
+    with io.BytesIO(photo) if isinstance(photo, bytes) else open(photo, "rb") as file:
+        start = file.read(16)
+        file.seek(0)
+        for signature, walk in _WALKERS.items():
+            if re.match(signature, start, re.DOTALL):
+                walk(file, blocks)
+                break
     return blocks
-
-
-def _walker(start: bytes) -> Callable[[BinaryIO, Blocks], None] | None:
-    if start.startswith(b"\xff\xd8"):
-        return _jpeg
-    if start.startswith(b"\x89PNG"):
-        return _png
-    if start.startswith((b"II", b"MM")):
-        return _tiff
-    if start[8:12] == b"WEBP":
-        return _webp
-    if start[4:8] == b"ftyp" and start[8:12] != b"crx ":
-        return _heif
-    return None
 
 
 def _read(file: BinaryIO, size: int) -> bytes:
     check_metadata_size(size)
-    return file.read(size)
+    return file.read(max(0, size))
 
 
 def _parts(walk: Iterator[Part]) -> Iterator[Part]:
@@ -102,11 +105,11 @@ def _parts(walk: Iterator[Part]) -> Iterator[Part]:
         yield from walk
 
 
-def _jpeg(file: BinaryIO, blocks: Blocks) -> None:
+def _jpeg(file: BinaryIO, blocks: Blocks, start: int = 0) -> None:
     photoshop = bytearray()  # It continues from segment to segment.
     extensions: list[bytes] = []
     room = MAX_XMP_BYTES
-    for kind, _, size in _parts(jpeg_segments(file)):
+    for kind, _, size in _parts(jpeg_segments(file, start)):
         if kind == JPEG_END:
             break
         segment = file.read(max(0, size)) if kind in JPEG_METADATA else b""
@@ -121,7 +124,7 @@ def _jpeg(file: BinaryIO, blocks: Blocks) -> None:
             extensions.append(segment.removeprefix(JPEG_MORE_XMP))
             room -= size
     extended = _extended_xmp(extensions, blocks.xmp)
-    if KEYWORD_FIELD.search(extended):  # Most hold only a phone's depth map.
+    if DESCRIPTIVE.search(extended):  # Most hold only a phone's depth map.
         blocks.extended_xmp = extended
     blocks.add_photoshop(bytes(photoshop))
 
@@ -190,35 +193,10 @@ def _webp(file: BinaryIO, blocks: Blocks) -> None:
 
 
 def _tiff(file: BinaryIO, blocks: Blocks) -> None:
-    tags = _tiff_tags(file)
-    blocks.xmp = tags.get(TIFF_XMP, b"")
-    blocks.iptc = tags.get(TIFF_IPTC, b"")
-    blocks.xp_keywords = tags.get(TIFF_XP_KEYWORDS, b"")
-    blocks.add_photoshop(tags.get(TIFF_PHOTOSHOP, b""))
-
-
-def _tiff_tags(file: BinaryIO) -> dict[int, bytes]:
-    """The metadata tags of the first directory of a TIFF, a BigTIFF, EXIF or most RAW files."""
-    head = file.read(16)
-    order = "<" if head.startswith(b"II") else ">"
-    big = head[2:4] in (b"+\0", b"\0+")
-    offset = struct.Struct(order + ("Q" if big else "I"))
-    count = struct.Struct(order + ("Q" if big else "H"))
-    entry = struct.Struct(order + ("HHQ8s" if big else "HHI4s"))
-    tags = {}
-    try:
-        file.seek(*offset.unpack_from(head, offset.size))
-        (entries,) = count.unpack(file.read(count.size))
-        for tag, kind, length, value in entry.iter_unpack(file.read(entries % 2**16 * entry.size)):
-            if tag in (TIFF_XMP, TIFF_IPTC, TIFF_PHOTOSHOP, TIFF_XP_KEYWORDS):
-                size = length * TIFF_TYPE_BYTES.get(kind, 0)
-                if size > len(value):
-                    file.seek(*offset.unpack(value))
-                    value = _read(file, size)
-                tags[tag] = value[:size]
-    except (struct.error, ValueError, OverflowError):
-        pass  # The directory is cut off, or points outside the file.
-    return tags
+    blocks.exif.read(file)
+    blocks.xmp = blocks.exif.raw.get("XMP", b"")
+    blocks.iptc = blocks.exif.raw.get("IPTC", b"")
+    blocks.add_photoshop(blocks.exif.raw.get("Photoshop", b""))
 
 
 def _heif(file: BinaryIO, blocks: Blocks) -> None:
@@ -227,6 +205,65 @@ def _heif(file: BinaryIO, blocks: Blocks) -> None:
     try:
         info = pillow_heif.open_heif(file).info
     except (ValueError, EOFError, SyntaxError, RuntimeError):
+        blocks.is_complete = False
         return
     blocks.xmp = info.get("xmp") or b""
     blocks.add_exif(info.get("exif") or b"")
+
+
+def _boxes(file: BinaryIO, blocks: Blocks, start: int = 0, end: int | None = None) -> None:
+    """JPEG 2000 and Canon's CR3 keep metadata in boxes that are named by a UUID."""
+    for kind, at, size in _parts(boxes(file, start, end)):
+        name = file.read(16).hex() if kind == b"uuid" else ""
+        if kind == b"moov" and end is None:
+            _boxes(file, blocks, at, at + size)
+        elif name == CANON_BOX:
+            for inner, _, length in _parts(boxes(file, at + 16, at + size)):
+                if inner in CANON_DIRECTORIES:
+                    blocks.exif.read(io.BytesIO(_read(file, length)), CANON_DIRECTORIES[inner])
+        elif name == XMP_BOX:
+            blocks.xmp = _read(file, size - 16)
+        elif name == IPTC_BOX:
+            blocks.iptc = _read(file, size - 16)
+        elif name == EXIF_BOX:
+            blocks.add_exif(_read(file, size - 16))
+
+
+def _raf(file: BinaryIO, blocks: Blocks) -> None:
+    """Fujifilm's RAW files keep their metadata in the JPEG preview."""
+    file.seek(RAF_PREVIEW_OFFSET)
+    _jpeg(file, blocks, start=int.from_bytes(file.read(4)))
+
+
+def _psd(file: BinaryIO, blocks: Blocks) -> None:
+    file.seek(PSD_HEADER_BYTES)
+    file.seek(int.from_bytes(file.read(4)), io.SEEK_CUR)  # Past the palette.
+    block = _read(file, int.from_bytes(file.read(4)))
+    resources = photoshop_resources(block)
+    blocks.add_photoshop(block)
+    blocks.add_exif(resources.get(EXIF_RESOURCE, b""))
+    blocks.xmp = resources.get(XMP_RESOURCE, b"")
+
+
+def _gif(file: BinaryIO, blocks: Blocks) -> None:
+    """The packet is stored unbroken, so it can be found without stepping through the frames."""
+    blocks.xmp = file.read().partition(GIF_XMP)[2].partition(GIF_XMP_END)[0]
+
+
+def _unread(file: BinaryIO, blocks: Blocks) -> None:
+    blocks.is_complete = False
+
+
+# By how the file starts. The formats that are not here, such as BMP, hold no metadata.
+_WALKERS: dict[bytes, Callable[[BinaryIO, Blocks], None]] = {
+    rb"\xff\xd8": _jpeg,
+    rb"\x89PNG": _png,
+    rb"II.{4}HEAPCCDR|\0MRM|FOVb": _unread,  # Canon's CRW, Minolta's MRW and Sigma's X3F.
+    rb"II|MM": _tiff,
+    rb".{8}WEBP": _webp,
+    rb".{4}(ftypcrx |jP  )": _boxes,
+    rb".{4}ftyp": _heif,
+    rb"FUJIFILM": _raf,
+    rb"8BPS": _psd,
+    rb"GIF8": _gif,
+}

@@ -1,4 +1,4 @@
-"""Step through the parts of a JPEG, PNG or WebP file without reading their bodies.
+"""Step through the parts of an image file without reading their bodies.
 
 Photo identities rest on these walks. Each raises ``struct.error`` where a header is cut off, and
 yields with the file at the start of the body, of which the caller may read any amount.
@@ -24,9 +24,9 @@ class Part(NamedTuple):
     size: int
 
 
-def jpeg_segments(file: BinaryIO) -> Iterator[Part]:
+def jpeg_segments(file: BinaryIO, start: int = 0) -> Iterator[Part]:
     """Up to and including the header of the first scan. Padding is passed over, as decoders do."""
-    at, kind = 2, b""
+    at, kind = start + 2, b""
     while kind != START_OF_SCAN:
         file.seek(at)
         marker, length = _JPEG_HEADER.unpack(file.read(4))
@@ -55,6 +55,20 @@ def webp_chunks(file: BinaryIO) -> Iterator[Part]:
         kind, size = _header(file, at, "<4sI")
         yield Part(kind, at + 8, size)
         at += 8 + size + size % 2
+
+
+def boxes(file: BinaryIO, start: int = 0, end: int | None = None) -> Iterator[Part]:
+    """One level of an ISO media file or a JPEG 2000 file."""
+    at, file_end = start, file.seek(0, 2)
+    end = min(file_end, end or file_end)
+    while at < end:
+        (size, kind), header = _header(file, at, ">I4s"), 8
+        if size == 1:
+            (size,), header = _header(file, at + 8, ">Q"), 16
+        if size < header:  # Zero says that the box takes the rest.
+            size = end - at
+        yield Part(kind, at + header, size - header)
+        at += size
 
 
 def _header(file: BinaryIO, at: int, layout: str) -> tuple:

@@ -1,14 +1,21 @@
-"""IPTC keywords, and the Photoshop resources in which JPEG and TIFF files keep them."""
+"""IPTC fields, and the Photoshop resources in which JPEG and TIFF files keep them."""
 
 from collections.abc import Iterator
 
-KEYWORDS = b"\x02\x19"  # Dataset 2:25.
+KEYWORDS = 25
 IPTC_RESOURCE = 0x0404
+EXIF_RESOURCE = 0x0422
+XMP_RESOURCE = 0x0424
 DIGEST_RESOURCE = 0x0425
 
 
-def iptc_keywords(block: bytes) -> list[str]:
-    return [_decode(value) for number, value in _datasets(block) if number == KEYWORDS]
+def iptc_fields(block: bytes) -> dict[int, list[str]]:
+    """The texts of the application record by their numbers: 120 gives dataset 2:120."""
+    fields: dict[int, list[str]] = {}
+    for number, value in _datasets(block):
+        if len(number) == 2 and number[0] == 2 and (text := decode(value).strip()):
+            fields.setdefault(number[1], []).append(text)
+    return fields
 
 
 def photoshop_resources(block: bytes) -> dict[int, bytes]:
@@ -36,7 +43,7 @@ def _datasets(block: bytes) -> Iterator[tuple[bytes, bytes]]:
         at += size
 
 
-def _decode(value: bytes) -> str:
+def decode(value: bytes) -> str:
     """Many programs write UTF-8 without marking it, so the bytes decide, as the MWG advises."""
     value = value.rstrip(b"\0")
     try:

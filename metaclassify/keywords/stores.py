@@ -8,7 +8,7 @@ from pathlib import Path
 from metaclassify.errors import Problem
 from metaclassify.keywords.blocks import Blocks, read_blocks
 from metaclassify.keywords.fields import Fields
-from metaclassify.keywords.iptc import iptc_keywords
+from metaclassify.keywords.iptc import KEYWORDS, iptc_fields
 from metaclassify.keywords.limits import check_tag_count, noting
 from metaclassify.keywords.record import Keyword, Record
 from metaclassify.keywords.siblings import Siblings
@@ -38,7 +38,9 @@ class Store:
 class Stores:
     """A photo's stores. The photo itself is opened only if its sidecars leave a question open."""
 
-    def __init__(self, photo: Path, siblings: Siblings) -> None:
+    def __init__(self, photo: Path, siblings: Siblings, content: bytes | None = None) -> None:
+        """``content`` is that of a photo in memory, which has no file."""
+        self._content = content
         name = siblings.listed(photo.name) or photo.name
         self.photo = photo if name == photo.name else photo.with_name(name)
         self.siblings = siblings
@@ -47,23 +49,29 @@ class Stores:
         self._read_sidecars()
 
     @cached_property
+    def blocks(self) -> Blocks:
+        """The metadata inside the photo."""
+        with noting(self.photo, self.problems):
+            return read_blocks(self.photo if self._content is None else self._content)
+        return Blocks()
+
+    @cached_property
     def embedded(self) -> list[Store]:
         """The stores inside the photo, the one that counts most first."""
         stores: list[Store] = []
-        blocks = Blocks()
+        blocks = self.blocks
         with noting(self.photo, self.problems):
-            blocks = read_blocks(self.photo)
             if packet := blocks.packet():
                 stores.append(Store.of(EMBEDDED_XMP, packet))
-        if not (blocks.iptc or blocks.iptc_digest or blocks.xp_keywords):
+        if not (blocks.iptc or blocks.exif.raw):
             return stores
         with noting(self.photo, self.problems):
-            iptc = _flat_store(IPTC, iptc_keywords(blocks.iptc))
-            if blocks.iptc_is_newer:
+            iptc = _flat_store(IPTC, iptc_fields(blocks.iptc).get(KEYWORDS, []))
+            if blocks.iptc_was_edited:
                 stores.insert(0, replace(iptc, overrides_xmp=True))
             else:
                 stores.append(iptc)
-            windows = blocks.xp_keywords.decode("utf-16-le", "ignore").partition("\0")[0]
+            windows = blocks.exif.text("XPKeywords")
             stores.append(_flat_store(XP_KEYWORDS, windows.split(";")))
         return stores
 

@@ -50,7 +50,7 @@ class Packet:
         rdf = next(self._root.iter(_tag("rdf:RDF")), None)
         if rdf is None:
             raise InputError("is XML but not XMP; repair it or move it away")
-        self._rdf = rdf
+        self.rdf = rdf
 
     @classmethod
     def from_file(cls, path: Path) -> "Packet":
@@ -93,21 +93,21 @@ class Packet:
 
     def extend(self, other: "Packet") -> None:
         """Take over the properties of ``other``."""
-        self._rdf.extend(list(other._rdf))
+        self.rdf.extend(list(other.rdf))
 
     def remove(self, name: str) -> None:
-        for description in self._rdf.iterchildren(etree.Element):
+        for description in self.rdf.iterchildren(etree.Element):
             description.attrib.pop(_tag(name), None)
         for element in self._properties(name):
             _detach(element)
 
     def _properties(self, name: str) -> list[Element]:
         # Deeper ones describe other things, such as the pictures placed in a Photoshop file.
-        return [element for block in self._rdf for element in block.iterchildren(_tag(name))]
+        return [element for block in self.rdf for element in block.iterchildren(_tag(name))]
 
     def _values(self, name: str) -> tuple[str, ...] | None:
         """The items of a property, as a list, a plain element or an attribute."""
-        blocks = self._rdf.iterchildren(etree.Element)
+        blocks = self.rdf.iterchildren(etree.Element)
         texts = [block.get(_tag(name)) for block in blocks if _tag(name) in block.attrib]
         for element in self._properties(name):
             texts += map(_text, list(element.iter(_tag("rdf:li"))) or [element])
@@ -138,9 +138,9 @@ class Packet:
         return [_append(_append(self._description(), name), kind)]
 
     def _description(self) -> Element:
-        description = self._rdf.find(_tag("rdf:Description"))
+        description = self.rdf.find(_tag("rdf:Description"))
         if description is None:
-            description = _append(self._rdf, "rdf:Description")
+            description = _append(self.rdf, "rdf:Description")
             description.set(_tag("rdf:about"), "")
         return description
 
