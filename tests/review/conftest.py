@@ -59,6 +59,8 @@ def browser(browsers, request):
     yield browser
     browser.run("localStorage.clear(); sessionStorage.clear()")
     browser.driver.get("about:blank")
+    for file in browser.downloads.iterdir():
+        file.unlink(missing_ok=True)
 
 
 class Browser:

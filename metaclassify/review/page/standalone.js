@@ -169,12 +169,11 @@ function resultLine(photo, parents, keepsUnreviewed) {
   return `${JSON.stringify(line)}\n`;
 }
 
-let lastSaved = 0;
-
 /** A name that no earlier download has, so the browser keeps it, and that needs no quotes. */
 function savedName(page) {
-  lastSaved = Math.max(Date.now(), lastSaved + 1000);
-  const local = new Date(lastSaved - new Date().getTimezoneOffset() * 60_000);
+  const moment = Math.max(Date.now(), lasting.get("last save") + 1000);
+  lasting.set("last save", moment);
+  const local = new Date(moment - new Date().getTimezoneOffset() * 60_000);
   const time = local.toISOString().slice(0, 19).replace("T", "-").replaceAll(":", "");
   const stem = page
     .normalize()
