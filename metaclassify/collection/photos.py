@@ -21,6 +21,23 @@ class MemoryFile(str):
 
 
 @dataclass(frozen=True, slots=True)
+class Context:
+    """What is known of a photo besides its pixels and keywords. None of it is ever truth."""
+
+    time: float | None = None
+    """Seconds from 1970 to what the camera's clock showed."""
+    position: tuple[float, float] | None = None
+    """Degrees north and east."""
+    folder: str = ""
+    """With forward slashes, and without the part that all the source's photos share."""
+    albums: tuple[str, ...] = ()
+    titles: tuple[str, ...] = ()
+    captions: tuple[str, ...] = ()
+    places: tuple[str, ...] = ()
+    people: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Photo:
     """One photo. Tags are noisy input and labels are the truth."""
 
@@ -43,6 +60,7 @@ class Photo:
     """Keywords that ``apply`` wrote and the user has since deleted, each of which is a no."""
     absent: tuple[str, ...] | None = None
     """The labels known not to apply, where the source leaves some unknown; else ``None``."""
+    context: Context | None = None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,121 @@
+"""Groups of photos that were taken at one time or in one place, or are filed together."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from metaclassify.collection.photos import Context, Photo
+from metaclassify.keywords.spelling import fold
+
+KINDS = ("time", "place", "folder", "album")
+
+_HOUR = 3600
+# The pauses that end a scene, an outing and a trip.
+_PAUSES = (_HOUR, 4 * _HOUR, 30 * _HOUR)
+_EVENT_PAUSE = _PAUSES[1]
+# The sizes of a venue, a district and a region.
+_METRES = (100, 1000, 10_000)
+_EARTH_RADIUS = 6_371_000
+_LARGEST_EVENT_SHARE = 1 / 3
+_NO_CONTEXT = Context()
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """One way to group photos. Photo ``rows[i]`` is in ``groups[i]``, and may be in several."""
+
+    kind: str
+    rows: np.ndarray
+    groups: np.ndarray
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """The sum over each group of a value for each photo."""
+        return np.bincount(self.groups, values[self.rows])
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.groups)
+
+
+def contexts_of(photos: Sequence[Photo]) -> list[Context]:
+    return [photo.context or _NO_CONTEXT for photo in photos]
+
+
+def groupings_of(contexts: Sequence[Context]) -> list[Grouping]:
+    """Every kind at several scales, but for those that repeat another or tell no photos apart."""
+    found = [*_by_time(contexts, _PAUSES), *_by_place(contexts), *_by_filing(contexts)]
+    different = {(x.kind, len(x.rows), len(x.sizes)): x for x in found if len(x.rows)}
+    return [
+        grouping
+        for grouping in different.values()
+        if grouping.sizes.max() > 1 and grouping.sizes.min() < len(contexts)
+    ]
+
+
+def event_groups(photos: Sequence[Photo]) -> np.ndarray:
+    """A number for each photo, shared by the photos of one outing, folder or album.
+
+    A group with over a third of all photos is a heap and not an event, so it binds nothing.
+    Neither does a kind of group that would chain the others into such a heap.
+    """
+    contexts, count = contexts_of(photos), len(photos)
+    events = np.arange(count)
+    folders, _, albums = _by_filing(contexts)
+    for grouping in (*_by_time(contexts, [_EVENT_PAUSE]), folders, albums):
+        small = grouping.sizes[grouping.groups] <= _LARGEST_EVENT_SHARE * count
+        if small.any():
+            edges = events[grouping.rows[small]], count + grouping.groups[small]
+            joined = _components(*edges, count + len(grouping.sizes))[events]
+            if np.bincount(joined).max() <= _LARGEST_EVENT_SHARE * count:
+                events = np.unique(joined, return_inverse=True)[1]
+    return events
+
+
+def points_on_earth(positions: np.ndarray) -> np.ndarray:
+    """In metres from the centre, so that poles and the date line need no care."""
+    north, east = np.radians(positions).T
+    directions = [np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
+    return _EARTH_RADIUS * np.column_stack(directions)
+
+
+def _by_time(contexts: Sequence[Context], pauses: Iterable[int]) -> Iterator[Grouping]:
+    times = np.array([context.time for context in contexts], float)
+    rows = np.argsort(times, kind="stable")[: np.isfinite(times).sum()]
+    gaps = np.diff(times[rows], prepend=times[rows[:1]])
+    return (Grouping("time", rows, np.cumsum(gaps > pause)) for pause in pauses)
+
+
+def _by_place(contexts: Sequence[Context]) -> Iterator[Grouping]:
+    """Photos are put into cells, and cells that touch are joined."""
+    rows = np.flatnonzero([context.position is not None for context in contexts])
+    if not len(rows):
+        return
+    points = points_on_earth(np.array([contexts[row].position for row in rows]))
+    for metres in _METRES:
+        cells, cell_of = np.unique(points // metres, axis=0, return_inverse=True)
+        touching = KDTree(cells).query_pairs(1, p=np.inf, output_type="ndarray")
+        places = _components(touching[:, 0], touching[:, 1], len(cells))
+        yield Grouping("place", rows, places[cell_of.ravel()])
+
+
+def _by_filing(contexts: Sequence[Context]) -> tuple[Grouping, Grouping, Grouping]:
+    """By folder, by the folder above (a trip with a folder for each day), and by album."""
+    filed = [(row, context.folder) for row, context in enumerate(contexts) if context.folder]
+    above = [(row, folder.rpartition("/")[0] or folder) for row, folder in filed]
+    albums = [(row, fold(name)) for row, x in enumerate(contexts) for name in x.albums]
+    return _by_name("folder", filed), _by_name("folder", above), _by_name("album", albums)
+
+
+def _by_name(kind: str, members: Sequence[tuple[int, Hashable]]) -> Grouping:
+    numbers: dict[Hashable, int] = {}
+    groups = [numbers.setdefault(name, len(numbers)) for _, name in members]
+    return Grouping(kind, np.array([row for row, _ in members], int), np.array(groups, int))
+
+
+def _components(first: np.ndarray, second: np.ndarray, count: int) -> np.ndarray:
+    graph = sparse.coo_array((np.ones(len(first)), (first, second)), (count, count))
+    return np.asarray(connected_components(graph, directed=False)[1])
