@@ -1,5 +1,6 @@
 """A person's yes or no to one label on one photo, kept in a table or in the source's own store."""
 
+import math
 import os
 import sqlite3
 import time
@@ -30,6 +31,10 @@ _SCHEMA = """CREATE TABLE answers (
     time REAL NOT NULL,
     PRIMARY KEY (id, folded_label)
 ) WITHOUT ROWID"""
+_RECORD = "REPLACE INTO answers SELECT ?1, ?2, ?3, ?4, ?5, ?6"
+_RECORD_UNLESS_OUTDATED = f"""{_RECORD} WHERE NOT EXISTS (
+    SELECT 1 FROM answers WHERE id = ?1 AND folded_label = ?2 AND time > ?6
+)"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,14 +81,17 @@ class AnswerStore:
         """Refuse now if answers could not be recorded, rather than after somebody gave them."""
         self._kept.check_writable()
 
-    def record(self, answers: Iterable[Answer]) -> None:
-        """Put all of the answers on disk, or none. Each replaces an earlier one to its question."""
+    def record(self, answers: Iterable[Answer], given_at: float | None = None) -> None:
+        """Put all of the answers on disk, or none. Each replaces an earlier one to its question.
+
+        ``given_at`` dates answers from the past, which replace no later one in the own store.
+        """
         if not (answers := list(answers)):
             return
         if isinstance(self._kept, AnswerTable):
             self._kept.record((answer.image, answer.label, answer.is_yes) for answer in answers)
         else:
-            self._kept.record(answers)
+            self._kept.record(answers, given_at)
 
 
 class _OwnStore:
@@ -118,10 +126,10 @@ class _OwnStore:
         except OutputError as error:
             raise OutputError(f"{error} with --answers FILE") from error
 
-    def record(self, answers: list[Answer]) -> None:
-        now = time.time()
+    def record(self, answers: list[Answer], given_at: float | None) -> None:
+        moment = min(time.time(), given_at or math.inf)
         rows = [
-            (identity, fold(x.label), x.label.strip(), x.is_yes, _printable(x.image), now)
+            (identity, fold(x.label), x.label.strip(), x.is_yes, _printable(x.image), moment)
             for x, identity in zip(answers, self._identities(answers), strict=True)
         ]
         with _opened(self.path, "rwc", OutputError) as database, database:
@@ -129,7 +137,7 @@ class _OwnStore:
             if not _format(database, self.path):
                 database.execute(_SCHEMA)
                 database.execute(f"PRAGMA user_version = {FORMAT}")
-            database.executemany("REPLACE INTO answers VALUES (?, ?, ?, ?, ?, ?)", rows)
+            database.executemany(_RECORD if given_at is None else _RECORD_UNLESS_OUTDATED, rows)
 
     def _identities(self, answers: list[Answer]) -> list[str]:
         names = list({answer.image for answer in answers if not answer.id})

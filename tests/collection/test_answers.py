@@ -136,6 +136,13 @@ def test_the_latest_answer_holds_in_every_part_of_an_archive(folder):
     assert answers_of(folder) == {("a.png", "cat"): True}
 
 
+def test_an_answer_from_the_past_overturns_no_later_one(folder):
+    record(folder, ("a.png", "dog", False))
+    old = [Answer("a.png", None, label, True) for label in ("dog", "cat")]
+    AnswerStore(read_collection(folder)).record(old, given_at=1e9)
+    assert answers_of(folder) == {("a.png", "dog"): False, ("a.png", "cat"): True}
+
+
 @pytest.mark.parametrize("name", [None, "answers.csv"])
 def test_writers_at_once_lose_nothing(folder, tmp_path, name):
     table = name and tmp_path / name
