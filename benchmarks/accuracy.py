@@ -19,7 +19,7 @@ from metaclassify.classifier.backbones import named_backbone
 from metaclassify.collection import Collection, read_collection
 from metaclassify.collection.labels import truth_of
 from metaclassify.collection.vocabulary import Vocabulary
-from metaclassify.evaluation.experiments.variations import with_overlap
+from metaclassify.experiments.variations import with_overlap
 from metaclassify.featurizer import Featurizer
 from metaclassify.training.calibration import Choice
 

@@ -20,7 +20,7 @@ from toy import read_rows, write_table
 import metaclassify
 from metaclassify.annotation.results import write_results
 from metaclassify.cli.main import COMMANDS, main
-from metaclassify.evaluation.experiments.grid import read_grid
+from metaclassify.experiments.grid import read_grid
 from metaclassify.progress import log
 
 ROOT = Path(__file__).parents[1]

@@ -34,7 +34,7 @@ def command(grid: Path, output: Path, data: Path | None) -> None:
         grid, data = shipped, data or Path()
     check_exists(grid, "a TOML file, or the name of a grid that --help lists")
 
-    from metaclassify.evaluation.experiments import run_experiment
+    from metaclassify.experiments import run_experiment
 
     problems = []
     for summary in run_experiment(grid, output, data):

@@ -1,1 +1,1 @@
-"""How good a model is: metrics on held-out photos, baselines, reports and experiment grids."""
+"""How good a model is: metrics on held-out photos, baselines and the report."""

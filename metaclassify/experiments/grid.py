@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from metaclassify.errors import InputError, SettingsError
-from metaclassify.evaluation.experiments.run import PATHS, Run
+from metaclassify.experiments.run import PATHS, Run
 from metaclassify.storage import read_text
 
 MAX_GRID_BYTES = 2**20

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from metaclassify.errors import OutputError
-from metaclassify.evaluation.experiments.grid import read_grid
-from metaclassify.evaluation.experiments.run import Run
-from metaclassify.evaluation.experiments.summary import Summary
+from metaclassify.experiments.grid import read_grid
+from metaclassify.experiments.run import Run
+from metaclassify.experiments.summary import Summary
 from metaclassify.parallel import distribute
 from metaclassify.progress import log
 from metaclassify.storage import StrPath, check_writable, write_atomically

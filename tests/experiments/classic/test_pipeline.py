@@ -6,7 +6,7 @@ from PIL import Image
 from sklearn.metrics import pairwise_distances_argmin
 
 from metaclassify.errors import InputError, MissingDependencyError, SettingsError
-from metaclassify.features.classic import classic_features, pipeline
+from metaclassify.experiments.classic import classic_features, pipeline
 
 TRAIN = np.arange(8)
 

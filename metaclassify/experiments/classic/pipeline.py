@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from metaclassify.features.classic.learned import Codebook, KernelReduction
-from metaclassify.features.classic.local import local_descriptors
-from metaclassify.features.classic.whole import colour_histogram, gist
+from metaclassify.experiments.classic.learned import Codebook, KernelReduction
+from metaclassify.experiments.classic.local import local_descriptors
+from metaclassify.experiments.classic.whole import colour_histogram, gist
 from metaclassify.features.decode import open_photo
 from metaclassify.progress import log, progress
 

@@ -1,5 +1,5 @@
 """Grids of runs, as a TOML file describes them, with their tables and plots."""
 
-from metaclassify.evaluation.experiments.runner import run_experiment
+from metaclassify.experiments.runner import run_experiment
 
 __all__ = ["run_experiment"]

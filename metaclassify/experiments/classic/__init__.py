@@ -32,7 +32,7 @@ def classic_features(
     feature are zero. The result is cached.
     """
     _require_libraries()
-    from metaclassify.features.classic.pipeline import compute
+    from metaclassify.experiments.classic.pipeline import compute
 
     rows = np.unique(np.arange(len(paths))[learn_from])
     if min(words, components, len(rows) - 1) < 1:

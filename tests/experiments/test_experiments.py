@@ -7,9 +7,9 @@ import pytest
 import metaclassify
 from metaclassify.collection import read_collection
 from metaclassify.errors import InputError
-from metaclassify.evaluation.experiments import variations
-from metaclassify.evaluation.experiments.grid import read_grid
-from metaclassify.evaluation.experiments.run import Run
+from metaclassify.experiments import variations
+from metaclassify.experiments.grid import read_grid
+from metaclassify.experiments.run import Run
 from metaclassify.storage import shipped_file
 
 GRID = """

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 from sklearn.metrics.pairwise import cosine_similarity
 
-from metaclassify.features.classic import local
+from metaclassify.experiments.classic import local
 
 
 def texture():

@@ -1,6 +1,6 @@
 import numpy as np
 
-from metaclassify.features.classic.whole import colour_histogram, gist
+from metaclassify.experiments.classic.whole import colour_histogram, gist
 
 
 def test_the_histogram_agrees_with_numpy():

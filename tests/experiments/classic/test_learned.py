@@ -2,7 +2,7 @@ import numpy as np
 from sklearn.decomposition import KernelPCA
 from sklearn.metrics import euclidean_distances
 
-from metaclassify.features.classic.learned import Codebook, KernelReduction
+from metaclassify.experiments.classic.learned import Codebook, KernelReduction
 
 
 def test_a_bag_counts_the_nearest_words():

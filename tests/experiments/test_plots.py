@@ -4,7 +4,7 @@ from lxml import etree
 from matplotlib.figure import Figure
 
 from metaclassify.errors import SettingsError
-from metaclassify.evaluation import plots
+from metaclassify.experiments import plots
 
 AWKWARD = r"$5 \nope$ <東京>"
 

@@ -17,9 +17,9 @@ from metaclassify.collection.memo import file_stamp
 from metaclassify.collection.vocabulary import Vocabulary
 from metaclassify.encoders.miniature import Miniature
 from metaclassify.errors import InputError, Problem, SettingsError
-from metaclassify.evaluation.experiments import variations
 from metaclassify.evaluation.gong import BASELINES
-from metaclassify.features.classic import classic_features
+from metaclassify.experiments import variations
+from metaclassify.experiments.classic import classic_features
 from metaclassify.features.precomputed import spread_out
 from metaclassify.featurizer import Featurizer, read_source
 from metaclassify.methods import find_method

@@ -12,8 +12,8 @@ import numpy as np
 
 from metaclassify.collection.cells import as_text
 from metaclassify.errors import Problem
-from metaclassify.evaluation import plots
-from metaclassify.evaluation.experiments.grid import Table
+from metaclassify.experiments import plots
+from metaclassify.experiments.grid import Table
 from metaclassify.storage import write_atomically
 
 _MOST_IN_A_LABEL_PLOT = 6
