@@ -61,7 +61,17 @@ setup(
     packages=[*find_packages(include=["metaclassify", "metaclassify.*"]), "metaclassify.data"],
     package_dir={"metaclassify.data": "data"},
     package_data={
-        "": ["*.css", "*.html", "*.js", "*.rst", "grids/*.toml", "*.txt", "*.typed", "*.zip"]
+        "": [
+            "*.css",
+            "*.html",
+            "*.js",
+            "*.rst",
+            "*.toml",
+            "grids/*.toml",
+            "*.txt",
+            "*.typed",
+            "*.zip",
+        ]
     },
     install_requires=read("requirements.txt").split(),
     extras_require={

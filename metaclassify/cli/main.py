@@ -24,6 +24,7 @@ COMMANDS = {
     "train": "Learn labels from a source and save the model.",
     "eval": "Measure a model against the truth.",
     "annotate": "Suggest labels for photos, with a model or from label names alone.",
+    "vocabulary": "Print the built-in vocabulary, to edit it.",
     "apply": "Write suggested labels into XMP sidecars.",
     "undo": "Remove the keywords that apply added.",
     "info": "Say what a model file holds.",

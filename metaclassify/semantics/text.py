@@ -8,11 +8,25 @@ import numpy as np
 from metaclassify.encoders import Backbone, find_backbone
 from metaclassify.errors import SettingsError
 from metaclassify.features.geometry import unit
-from metaclassify.features.texts import text_vectors
+from metaclassify.features.texts import CAPTION, text_vectors
 from metaclassify.keywords.spelling import fold
 from metaclassify.parallel import slices
 from metaclassify.semantics.space import SemanticSpace, SpaceSettings
 from metaclassify.semantics.tagsets import State, TagSets
+
+_CAPTIONS = (CAPTION, "a photo of a {}.", "a picture that shows {}")
+
+
+def name_vectors(names: Sequence[str], encoder: Backbone) -> np.ndarray:
+    """(names, text_width) unit vectors, each the mean over several captions."""
+    words = [fold(name.replace("_", " ")) for name in names]
+    captioned = [text_vectors(words, encoder, caption) for caption in _CAPTIONS]
+    return unit(np.sum(captioned, axis=0, dtype=np.float32))
+
+
+def phrase_vector(phrase: str, encoder: Backbone) -> np.ndarray:
+    """A unit vector to compare with photos' features, for a search phrase."""
+    return np.asarray(name_vectors([phrase], encoder)[0])
 
 
 class TextSpace(SemanticSpace):

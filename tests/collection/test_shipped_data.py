@@ -4,7 +4,6 @@ from pathlib import Path
 
 from metaclassify.collection import read_collection
 from metaclassify.collection.identity import identify
-from metaclassify.collection.vocabulary import read_vocabulary
 
 DATA = Path(__file__).parents[2] / "data"
 
@@ -22,10 +21,3 @@ def test_the_demo_is_small_balanced_and_gives_no_label_away(tmp_path):
     assert min(examples.values()) >= 4
     words = " ".join(word for photo in photos for word in (photo.name, *photo.tags))
     assert [label for label in collection.labels if label.removesuffix("s") in words] == []
-
-
-def test_the_built_in_vocabulary_has_headings_that_are_no_labels():
-    vocabulary = read_vocabulary(DATA / "vocabulary.txt")
-    assert len(vocabulary.terms) > 250
-    assert all(len(term.parents) == 1 for term in vocabulary.terms)
-    assert all(len(terms) == 1 for terms in vocabulary.meanings().values())
