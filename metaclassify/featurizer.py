@@ -4,17 +4,21 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from metaclassify.collection import Collection, Photo, ReadOptions, read_collection
 from metaclassify.collection import Source as FileSource
+from metaclassify.collection.context import input_words
+from metaclassify.collection.in_memory import photo_in_memory
+from metaclassify.collection.own_keywords import with_own_keywords
 from metaclassify.encoders import Backbone
 from metaclassify.errors import InputError, Problem, SettingsError
 from metaclassify.features.extract import Features, extract
 from metaclassify.features.precomputed import open_matrix, precomputed
 from metaclassify.keywords.spelling import distinct, fold
+from metaclassify.neighbours.events import KINDS, group_names
 from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.semantics.space import TagSpace
 from metaclassify.semantics.tagsets import TagSets
@@ -44,19 +48,26 @@ def read_source(
     return source, None if features is None else open_matrix(features, source.rows)
 
 
-def read_one(photo: Matrix) -> tuple[Collection, np.ndarray | None]:
-    """The same for one photo: a file, or its row of precomputed features."""
-    if isinstance(photo, np.ndarray) and photo.squeeze().ndim <= 1:
+def read_one(photo: Any) -> tuple[Collection, np.ndarray | None]:
+    """The same for one photo: a file, a photo in memory, or its row of precomputed features."""
+    if isinstance(photo, np.ndarray) and photo.squeeze().ndim <= 1 and photo.shape != (1, 1, 3):
         return Collection(Path(), [Photo("", "")]), photo.reshape(1, -1)
     if not isinstance(photo, str | os.PathLike):
-        raise InputError(
-            "a photo is read from its file, not from pixels; save it and give its path"
-        )
+        return with_own_keywords(Collection(Path(), [photo_in_memory(photo)])), None
     if not os.path.exists(photo):
         raise InputError(f"{photo}: no such file; give the path of one photo")
     if os.path.isdir(photo) or len(collection := read_source(photo)[0]) > 1:
         raise InputError(f"{photo}: is not one photo; use annotate for a folder or a table")
     return collection, None
+
+
+def context_kinds(neighbours_from: str | None) -> set[str]:
+    """Which of time, place, folder and album a value of ``--neighbours-from`` names."""
+    return set(_listed(neighbours_from or "")).intersection(KINDS)
+
+
+def _listed(neighbours_from: str) -> list[str]:
+    return [fold(name) for name in neighbours_from.split(",")]
 
 
 @dataclass(frozen=True)
@@ -66,7 +77,15 @@ class Featurizer:
     spaces: Mapping[str, TagSpace] = field(default_factory=dict)
     hidden: frozenset[str] = frozenset()
     """Folded tags that no input may show, because they are the labels."""
-    links_column: str | None = None
+    neighbours_from: str | None = None
+    """Columns, kinds of context and ``tags``, with commas between, that make neighbours."""
+    reads_context: bool = True
+    """Models of format 1 know only tags and columns, and no captions, times or places."""
+
+    @property
+    def needs_source_pool(self) -> bool:
+        """Neighbours by context come from the source at hand, since no model file holds it."""
+        return self.reads_context and bool(context_kinds(self.neighbours_from))
 
     @property
     def text_space(self) -> TextSpace:
@@ -79,8 +98,9 @@ class Featurizer:
     def read(self, collection: Collection, matrix: np.ndarray | None = None) -> Featurized:
         """All but π, which training can fit only once it has the tags."""
         found = self.image_features(collection.photos, matrix).or_fail()
-        tags = TagSets.of([photo.tags for photo in found.photos], self.hidden)
-        links = TagSets.of(list(map(self._links, found.photos))) if self.links_column else None
+        words = [input_words(x) if self.reads_context else x.tags for x in found.photos]
+        tags = TagSets.of(words, self.hidden)
+        links = self._links(found.photos, words) if self.neighbours_from else None
         blocks = dict(found.blocks)
         features = blocks.pop("features")
         photoset = PhotoSet(np.array(found.ids, "S32"), features, tags, links=links, blocks=blocks)
@@ -93,6 +113,17 @@ class Featurizer:
         }
         return replace(photos, vectors={**photos.vectors, **missing})
 
+    def without_context(self, photoset: PhotoSet, photos: Sequence[Photo]) -> PhotoSet:
+        """The photos as a model file may hold them, with nothing of their texts or their groups."""
+        if not any(photo.context for photo in photos):
+            return photoset
+        tags = [photo.tags for photo in photos]
+        bare = photoset.retagged(TagSets.of(tags, self.hidden))
+        if self.neighbours_from:
+            unplaced = [replace(photo, context=None) for photo in photos]
+            bare = replace(bare, links=self._links(unplaced, tags))
+        return self.with_vectors(bare)
+
     def image_features(self, photos: Sequence[Photo], matrix: np.ndarray | None = None) -> Features:
         if self.backbone is None:
             if matrix is None:
@@ -102,6 +133,17 @@ class Featurizer:
             raise SettingsError(f"{self.backbone.name} computes the features; leave out --features")
         return extract(photos, self.backbone)
 
-    def _links(self, photo: Photo) -> tuple[str, ...]:
-        columns = {fold(name): values for name, values in (photo.metadata or {}).items()}
-        return distinct(columns.get(fold(self.links_column or ""), ()))
+    def _links(self, photos: Sequence[Photo], words: Sequence[Sequence[str]]) -> TagSets:
+        """What Jaccard search compares in place of the tags."""
+        value = self.neighbours_from or ""
+        names = _listed(value) if self.reads_context else [fold(value)]
+        kinds = context_kinds(value) if self.reads_context else set()
+        links = group_names(photos, kinds)
+        for own, photo, tags in zip(links, photos, words, strict=True):
+            columns = {fold(name): cells for name, cells in (photo.metadata or {}).items()}
+            for name in names:
+                if name == "tags" and name not in columns:
+                    own.extend(tag for tag in tags if fold(tag) not in self.hidden)
+                elif name not in kinds:
+                    own.extend(";".join(columns.get(name, ())).split(";"))
+        return TagSets.of(list(map(distinct, links)))

@@ -1,7 +1,9 @@
 """One photo's neighbours within a collection."""
 
 import os
+import re
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +18,8 @@ from metaclassify.neighbours.ranking import EMPTY
 from metaclassify.semantics.registry import SPACES
 from metaclassify.training.settings import DataConfig, Settings
 
+_GROUP_NUMBER = re.compile(r" #\d+\.\d+$")
+
 
 class Similar(NamedTuple):
     photo: Photo
@@ -29,30 +33,31 @@ def similar_photos(
     """The neighbours that a model would see, and the files that could not be read."""
     settings = Settings(neighbours=space, neighbours_from=column)
     collection, matrix = read_source(source, config.features, config.read_options)
-    wanted = collection.with_photos([_find(collection, name)])
-    featurizer = Featurizer(
-        named_backbone(config.backbone) if matrix is None else None, links_column=column
-    )
-    photos, others, problems = featurizer.read(collection, matrix)
+    wanted = find_photo(collection, name)
+    backbone = named_backbone(config.backbone) if matrix is None else None
+    featurizer = Featurizer(backbone, neighbours_from=column)
+    featurizer.image_features([wanted], matrix).or_fail()
+    # Groups by time and place hold only among photos that were read together.
+    others = [photo for photo in collection.photos if photo is not wanted]
+    photos, photoset, problems = featurizer.read(collection.with_photos([wanted, *others]), matrix)
     if space != "id":
         space_settings = config.space_settings(settings, featurizer.backbone)
-        featurizer = replace(
-            featurizer, spaces={space: SPACES[space].fit(space, others.tags, space_settings)}
-        )
-    query = featurizer.featurize(wanted, matrix).photoset
-    pool = Pool(featurizer.with_vectors(others), copy_similarity(others.features))
+        spaces = {space: SPACES[space].fit(space, photoset.tags, space_settings)}
+        photoset = replace(featurizer, spaces=spaces).with_vectors(photoset)
+    query = photoset.take(np.array([0]))
+    pool = Pool(photoset, copy_similarity(photoset.features))
     rows, similarities = (x[0] for x in pool.nearest(query, space, count))
 
-    own, theirs = query.matched_on, others.matched_on
+    own, theirs = query.matched_on, photoset.matched_on
     found = []
     for row, similarity in zip(rows[rows != EMPTY], similarities.tolist(), strict=False):
         is_shared = np.isin(own.hashes, theirs.hashes[theirs.columns(row)])
-        shared = sorted(word for word, x in zip(own.spellings, is_shared, strict=True) if x)
-        found.append(Similar(photos[row], similarity, shared))
+        shared = {_GROUP_NUMBER.sub("", word) for word in compress(own.spellings, is_shared)}
+        found.append(Similar(photos[row], similarity, sorted(shared)))
     return found, problems
 
 
-def _find(collection: Collection, name: str) -> Photo:
+def find_photo(collection: Collection, name: str) -> Photo:
     """By its name in the source, by its path, or by a file name that only one photo has."""
     path = os.path.abspath(name)
     for photo in collection.photos:

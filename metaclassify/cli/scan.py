@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import click
@@ -11,9 +13,13 @@ from metaclassify.cli.output import finish, print_table
 from metaclassify.cli.sections import Sectioned
 from metaclassify.cli.source import source_options
 from metaclassify.collection import SPLITS, Collection, ReadOptions, read_collection
+from metaclassify.collection.context import is_context_column
+from metaclassify.collection.context.values import format_time
 from metaclassify.collection.identity import identify
+from metaclassify.collection.labels import UNKNOWN, YES, LabelRule, truth_of
+from metaclassify.collection.photos import Context
 from metaclassify.collection.summary import Summary, summarise
-from metaclassify.collection.vocabulary import label_by_keywords, read_vocabulary
+from metaclassify.collection.vocabulary import Vocabulary, read_vocabulary
 from metaclassify.errors import SettingsError
 from metaclassify.storage import Output
 
@@ -23,7 +29,7 @@ COMMONEST_TAGS = 15
 @click.command("scan", cls=Sectioned)
 @click.argument("source", type=Path)
 @click.option(
-    "-o", "--output", type=Path, metavar="OUT.jsonl", help="Write each photo's tags and labels."
+    "-o", "--output", type=Path, metavar="OUT.jsonl", help="Write what was read of each photo."
 )
 @click.option(
     "--vocabulary", type=Path, metavar="FILE", help="Count its terms among the keywords as labels."
@@ -37,7 +43,7 @@ def command(
     force: bool,
     read_options: ReadOptions,
 ) -> None:
-    """Show what was read from SOURCE: counts, where the tags came from, and problems.
+    """Show what was read from SOURCE: tags, labels, times, places, captions and problems.
 
     SOURCE is a table, a folder, a photo, or the root of NUS-WIDE or MIRFLICKR.
 
@@ -51,12 +57,21 @@ def command(
     check_exists(vocabulary, VOCABULARY)
     collection = read_collection(source, read_options)
     if vocabulary:
-        collection = label_by_keywords(collection, read_vocabulary(vocabulary))
+        collection = _with_terms_as_labels(collection, read_vocabulary(vocabulary))
     summary = summarise(collection, identify([photo.path for photo in collection.photos]))
     if lines:
         _write_lines(collection, lines)
     _print_summary(collection, summary)
     finish(summary.problems)
+
+
+def _with_terms_as_labels(collection: Collection, vocabulary: Vocabulary) -> Collection:
+    truth = truth_of(collection.photos, vocabulary, LabelRule(from_keywords=True)).closed_world()
+    names = vocabulary.names
+    return collection.with_photos(
+        replace(photo, labels=None if (row == UNKNOWN).all() else (*compress(names, row == YES),))
+        for photo, row in zip(collection.photos, truth, strict=True)
+    )
 
 
 def _write_lines(collection: Collection, output: Output) -> None:
@@ -67,10 +82,30 @@ def _write_lines(collection: Collection, output: Output) -> None:
         draft.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file,
     ):
         for photo in collection.photos:
-            line = {"image": photo.name, "tags": photo.tags, "labels": photo.labels or ()}
+            line: dict[str, object] = {
+                "image": photo.name,
+                "tags": photo.tags,
+                "labels": photo.labels or (),
+            }
             if split := unknown if photo.labels is None and unknown else photo.split:
                 line["split"] = split
-            file.write(json.dumps({**(photo.metadata or {}), **line}, ensure_ascii=False) + "\n")
+            others = {k: x for k, x in (photo.metadata or {}).items() if not is_context_column(k)}
+            line = {**others, **line, **_context_columns(photo.context or Context())}
+            file.write(json.dumps(line, ensure_ascii=False) + "\n")
+
+
+def _context_columns(context: Context) -> dict[str, object]:
+    """Under names that are read back as the same context."""
+    columns = {
+        "taken": context.time and format_time(context.time),
+        "gps": context.position,
+        "albums": context.albums,
+        "title": context.titles,
+        "caption": context.captions,
+        "places": context.places,
+        "people": context.people,
+    }
+    return {name: value for name, value in columns.items() if value}
 
 
 def _print_summary(collection: Collection, summary: Summary) -> None:
@@ -81,10 +116,12 @@ def _print_summary(collection: Collection, summary: Summary) -> None:
         ("With tags", summary.tagged),
         *((f"  from {place}", count) for place, count in collection.tag_sources.items()),
         ("Different tags", len(summary.tags)),
+        *((f"With {kind}", count) for kind, count in summary.context.items() if count),
         ("Labelled", summary.labelled),
         ("Different labels", len(summary.labels)),
         ("Duplicates", sum(len(group) - 1 for group in summary.copies)),
         ("Files with problems", len({problem.file for problem in summary.problems})),
+        *((f"Not read ({suffix})", count) for suffix, count in collection.passed_over.items()),
     ])  # fmt: skip
     _print_section(("Commonest tags", "photos"), summary.tags.most_common(COMMONEST_TAGS))
     splits = [split for split in splits if split != "unlabelled"]

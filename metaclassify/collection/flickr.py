@@ -69,7 +69,7 @@ def _parse(text: str) -> dict[str, Any]:
             key: distinct(str(x.get(name) or x["id"]) for x in record.get(key) or () if x)
             for key, name in _NAME_KEYS.items()
         }
-        context = context_from(_context_fields(record))
+        context = context_from({**_context_fields(record), "albums": lists["albums"]})
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise InputError("not a whole Flickr record; unpack the export again") from error
     check_tag_count(len(lists["tags"]))

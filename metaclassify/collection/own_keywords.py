@@ -1,4 +1,4 @@
-"""Adding the keywords in each photo's own metadata and sidecars to a collection."""
+"""Adding the keywords and the context in each photo's own metadata and sidecars to a collection."""
 
 import json
 import os
@@ -13,30 +13,38 @@ from pathlib import Path
 import xxhash
 
 from metaclassify import __version__
+from metaclassify.collection.context.embedded import context_in
+from metaclassify.collection.context.fields import context_from_json, context_to_json, merged
 from metaclassify.collection.memo import file_stamp, remembered
-from metaclassify.collection.photos import Collection, Photo
+from metaclassify.collection.photos import Collection, Context, MemoryFile, Photo
 from metaclassify.collection.walk import is_photo, names_in
-from metaclassify.keywords import Keywords, Siblings, read_keywords
+from metaclassify.keywords import Keywords, Siblings
 from metaclassify.keywords.ledger import LEDGER_NAME
+from metaclassify.keywords.read import keywords_in
 from metaclassify.keywords.siblings import loose_name
 from metaclassify.keywords.spelling import distinct
+from metaclassify.keywords.stores import Stores
 
-_NOTHING = json.dumps([[], [], []])
+_Metadata = tuple[Keywords, Context | None]
+
+_NOTHING = json.dumps([[], [], [], None])
 
 
 def with_own_keywords(collection: Collection) -> Collection:
-    """Unite each photo's keywords with the tags that it has."""
+    """Unite each photo's keywords with the tags that it has, and add the context beside them."""
     sources = Counter(collection.tag_sources)
     photos, problems = [], list(collection.problems)
-    for photo, keywords in zip(collection.photos, _keywords(collection.photos), strict=True):
-        if keywords is None:
+    for photo, found in zip(collection.photos, _metadata(collection.photos), strict=True):
+        if found is None:
             photos.append(photo)
             continue
+        keywords, context = found[0], merged(photo.context, found[1])
         tags = tuple(map(sys.intern, distinct((*keywords.tags, *photo.tags))))
-        photos.append(replace(photo, tags=tags, added=keywords.added))
+        photos.append(replace(photo, tags=tags, added=keywords.added, context=context))
         sources.update(keywords.sources)
         problems += keywords.problems
-    return Collection(collection.source, photos, list(dict.fromkeys(problems)), dict(sources))
+    problems = list(dict.fromkeys(problems))
+    return replace(collection, photos=photos, problems=problems, tag_sources=dict(sources))
 
 
 class _Folder:
@@ -72,8 +80,8 @@ def _families(names: list[str]) -> list[str]:
     return [name.partition(".")[0] for name in loose]
 
 
-def _keywords(photos: list[Photo]) -> Iterator[Keywords | None]:
-    """Each photo's keywords, or ``None`` if there is nothing to tell."""
+def _metadata(photos: list[Photo]) -> Iterator[_Metadata | None]:
+    """Each photo's keywords and context, or ``None`` if there is nothing to tell."""
     paths = [photo.path for photo in photos]
     family_of = dict(zip(paths, _families(list(map(os.path.basename, paths))), strict=True))
     wanted = set(family_of.values())
@@ -83,16 +91,23 @@ def _keywords(photos: list[Photo]) -> Iterator[Keywords | None]:
         sidecars = folder_at(os.path.dirname(path)).family_stamp(family_of[path])
         return f"{__version__} {file_stamp(path)} {sidecars}"
 
-    def learn(path: str) -> str | Keywords:
-        if not os.path.isfile(path):  # It is reported when it is identified.
+    def learn(path: str) -> str | _Metadata:
+        if isinstance(path, MemoryFile):
+            stores = Stores(Path(path), Siblings(os.devnull, ()), path.content)
+        elif os.path.isfile(path):
+            stores = Stores(Path(path), folder_at(os.path.dirname(path)).siblings)
+        else:  # It is reported when it is identified.
             return _NOTHING
-        found = read_keywords(Path(path), folder_at(os.path.dirname(path)).siblings)
-        return found if found.problems else json.dumps([found.tags, found.added, found.sources])
+        found, context = keywords_in(stores), context_in(stores)
+        if found.problems:
+            return found, context
+        return json.dumps([found.tags, found.added, found.sources, context_to_json(context)])
 
-    for found in remembered(
-        "own-keywords", paths, stamp=stamp, learn=learn, title="Reading keywords"
-    ):
-        if isinstance(found, Keywords):
+    for found in remembered("metadata", paths, stamp=stamp, learn=learn, title="Reading keywords"):
+        if not isinstance(found, str):
             yield found
+        elif found == _NOTHING:
+            yield None
         else:
-            yield None if found == _NOTHING else Keywords(*map(tuple, json.loads(found)))
+            *keywords, context = json.loads(found)
+            yield Keywords(*map(tuple, keywords)), context_from_json(context)

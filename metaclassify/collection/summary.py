@@ -8,6 +8,17 @@ from metaclassify.collection.photos import Collection, Photo
 from metaclassify.errors import Problem
 from metaclassify.keywords.spelling import fold
 
+_CONTEXT_KINDS = {
+    "time": "a capture time",
+    "position": "a GPS position",
+    "folder": "a folder",
+    "albums": "an album",
+    "titles": "a title",
+    "captions": "a caption",
+    "places": "place names",
+    "people": "people",
+}
+
 
 @dataclass(frozen=True)
 class Summary:
@@ -20,6 +31,8 @@ class Summary:
     splits: Counter[str | None]
     tags: Counter[str]
     """Photos for each tag, under its first spelling."""
+    context: dict[str, int]
+    """Photos for each kind of context."""
     labels: dict[str, Counter[str | None]]
     """Each label's examples in each split."""
     copies: list[list[Photo]]
@@ -52,10 +65,19 @@ def summarise(collection: Collection, identities: Sequence[str | Problem]) -> Su
         labelled=sum(photo.labels is not None for photo in photos),
         splits=Counter(photo.split for photo in photos),
         tags=_count_tags(photos),
+        context=_count_context(photos),
         labels=labels,
         copies=[group for group in same_image.values() if len(group) > 1],
         problems=[*collection.problems, *(x for x in identities if isinstance(x, Problem))],
     )
+
+
+def _count_context(photos: Iterable[Photo]) -> dict[str, int]:
+    contexts = [photo.context for photo in photos if photo.context]
+    return {
+        kind: sum(bool(getattr(context, part)) for context in contexts)
+        for part, kind in _CONTEXT_KINDS.items()
+    }
 
 
 def _count_tags(photos: Iterable[Photo]) -> Counter[str]:

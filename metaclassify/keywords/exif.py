@@ -35,8 +35,15 @@ TAGS = {
     0x9C9C: "XPComment",
     0x9C9E: "XPKeywords",
     0x9C9F: "XPSubject",
+    0xA300: "FileSource",
 }
-GPS_TAGS = {1: "GPSLatitudeRef", 2: "GPSLatitude", 3: "GPSLongitudeRef", 4: "GPSLongitude"}
+GPS_TAGS = {
+    1: "GPSLatitudeRef",
+    2: "GPSLatitude",
+    3: "GPSLongitudeRef",
+    4: "GPSLongitude",
+    9: "GPSStatus",
+}
 
 _DIRECTORIES = {"ExifOffset": TAGS, "GPSOffset": GPS_TAGS}
 _FORMS = {1: "B", 2: "B", 3: "H", 4: "I", 5: "II", 6: "b", 7: "B", 10: "ii", 13: "I", 16: "Q"}

@@ -1,6 +1,6 @@
 """Groups of photos that were taken at one time or in one place, or are filed together."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +17,7 @@ _HOUR = 3600
 # The pauses that end a scene, an outing and a trip.
 _PAUSES = (_HOUR, 4 * _HOUR, 30 * _HOUR)
 _EVENT_PAUSE = _PAUSES[1]
+_BURST_PAUSE = 300
 # The sizes of a venue, a district and a region.
 _METRES = (100, 1000, 10_000)
 _EARTH_RADIUS = 6_371_000
@@ -64,6 +65,8 @@ def event_groups(photos: Sequence[Photo]) -> np.ndarray:
     """
     contexts, count = contexts_of(photos), len(photos)
     events = np.arange(count)
+    if not any(photo.context for photo in photos):
+        return events
     folders, _, albums = _by_filing(contexts)
     for grouping in (*_by_time(contexts, [_EVENT_PAUSE]), folders, albums):
         small = grouping.sizes[grouping.groups] <= _LARGEST_EVENT_SHARE * count
@@ -73,6 +76,30 @@ def event_groups(photos: Sequence[Photo]) -> np.ndarray:
             if np.bincount(joined).max() <= _LARGEST_EVENT_SHARE * count:
                 events = np.unique(joined, return_inverse=True)[1]
     return events
+
+
+def in_known_event(photos: Sequence[Photo], learned: Sequence[Photo]) -> np.ndarray | None:
+    """Which photos share an event with a ``learned`` one; ``None`` if there are no events."""
+    events = event_groups([*photos, *learned])
+    if np.bincount(events).max() == 1:
+        return None
+    return np.isin(events[: len(photos)], events[len(photos) :])
+
+
+def group_names(photos: Sequence[Photo], kinds: Container[str]) -> list[list[str]]:
+    """Each photo's groups of these ``KINDS``, as words that begin with the kind.
+
+    Nearer photos share more of them, at more scales, so they can be searched as tags are. The
+    groups are numbered within ``photos``, and mean nothing in another source.
+    """
+    contexts = contexts_of(photos)
+    times = _by_time(contexts, (_BURST_PAUSE, *_PAUSES))
+    names: list[list[str]] = [[] for _ in photos]
+    for scale, grouping in enumerate([*times, *_by_place(contexts), *_by_filing(contexts)]):
+        if (kind := grouping.kind.removeprefix("named ")) in kinds:
+            for row, group in zip(grouping.rows.tolist(), grouping.groups.tolist(), strict=True):
+                names[row].append(f"{kind} #{scale}.{group}")
+    return names
 
 
 def points_on_earth(positions: np.ndarray) -> np.ndarray:
@@ -90,7 +117,9 @@ def _by_time(contexts: Sequence[Context], pauses: Iterable[int]) -> Iterator[Gro
 
 
 def _by_place(contexts: Sequence[Context]) -> Iterator[Grouping]:
-    """Photos are put into cells, and cells that touch are joined."""
+    """By place names; and by cells of the globe, where those that touch are joined."""
+    named = [(row, frozenset(map(fold, x.places))) for row, x in enumerate(contexts) if x.places]
+    yield _by_name("named place", named)
     rows = np.flatnonzero([context.position is not None for context in contexts])
     if not len(rows):
         return

@@ -134,7 +134,7 @@ def training_data(
     featurizer = Featurizer(
         backbone,
         hidden=frozenset(vocabulary.words() if rule.from_keywords else ()),
-        links_column=settings.neighbours_from,
+        neighbours_from=settings.neighbours_from,
     )
     photos, photoset, problems = featurizer.read(collection, matrix)
     _check_metadata(collection, photoset, settings, needs)

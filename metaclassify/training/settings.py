@@ -16,6 +16,7 @@ from metaclassify.storage import StrPath
 
 MAX_NEIGHBOURS = 256
 LOSSES = ("bce", "softmax", "pairwise", "warp")
+EVENTS = ("new", "known")
 RECIPES = ("default", "thesis")
 
 
@@ -29,7 +30,9 @@ class Settings:
     feed: str | None = None
     """π for feeding the network; each method has its default."""
     neighbours_from: str | None = None
-    """A column, such as albums, that makes neighbours in place of the tags."""
+    """Columns, or time, place, folder and album, that make neighbours in place of the tags."""
+    events: str = "new"
+    """Whether held-out photos are of ``new`` events, or are new photos of ``known`` ones."""
     m: int = 3
     M: int = 6
     loss: str = "bce"
@@ -46,6 +49,7 @@ class Settings:
     def __post_init__(self) -> None:
         check_choice("neighbours", self.neighbours, SPACES)
         check_choice("feed", self.feed or "id", SPACES)
+        check_choice("events", self.events, EVENTS)
         check_choice("loss", self.loss, LOSSES)
         check_choice("protocol", self.protocol, PROTOCOLS)
         check_choice("recipe", self.recipe, RECIPES)

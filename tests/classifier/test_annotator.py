@@ -119,6 +119,6 @@ def test_a_loop_of_predictions_builds_no_index_and_traces_no_graph(
 
 
 def test_what_is_no_photo_or_source_is_named(trained, table):
-    for photo, cause in [(np.zeros((8, 8, 3)), "not from pixels"), (table.parent, "use annotate")]:
+    for photo, cause in [(np.zeros((3, 8, 8)), "height, width"), (table.parent, "use annotate")]:
         with pytest.raises(metaclassify.MetaclassifyError, match=cause):
             trained().predict(photo)

@@ -75,13 +75,13 @@ def test_a_flickr_export(photo, write, tmp_path):
 
 
 def test_keywords_are_read_again_only_where_something_changed(photo, write, tmp_path, monkeypatch):
-    opened, read_keywords = [], own_keywords.read_keywords
+    opened, stores = [], own_keywords.Stores
 
     def counting(path, siblings):
         opened.append(path.name)
-        return read_keywords(path, siblings)
+        return stores(path, siblings)
 
-    monkeypatch.setattr(own_keywords, "read_keywords", counting)
+    monkeypatch.setattr(own_keywords, "Stores", counting)
     photo("a.jpg")
     photo("b.jpg")
     assert tags_in(tmp_path) == tags_in(tmp_path) == {"a.jpg": (), "b.jpg": ()}

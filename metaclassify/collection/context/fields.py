@@ -115,15 +115,13 @@ def _time(fields: Fields, day_first: bool | None) -> float | None:
     texts = list(_values(fields, TIMES))
     if "date" in fields and "time" in fields:
         texts.insert(texts.index(_first(fields, "date")), " ".join(_values(fields, TIMES[-2:])))
-    times = (parse_time(text, day_first) for text in texts)
-    time = next((time for time in times if time is not None), None)
     # A scanner dates the scan. Only a date that somebody has set since is the photo's own.
     is_scan = _SCANNER.search(_first(fields, "model")) or (
         _first(fields, "filesource").lower() in _SCANNED_SOURCES
     )
-    if is_scan and parse_time(_first(fields, "createdate")) == time:
-        return None
-    return time
+    scanned = parse_time(_first(fields, "createdate")) if is_scan else None
+    times = (parse_time(text, day_first) for text in texts)
+    return next((time for time in times if time not in (None, scanned)), None)
 
 
 def _position(fields: Fields) -> tuple[float, float] | None:

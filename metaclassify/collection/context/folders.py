@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import takewhile
@@ -32,15 +32,16 @@ def with_folders(collection: Collection) -> Collection:
     )
 
 
-def without_class_folders(collection: Collection) -> Collection:
+def without_class_folders(collection: Collection, terms: Iterable[str] = ()) -> Collection:
     """Forget the folders and albums that only repeat the labels, as in ``dog/1.jpg``.
 
     Whatever is trained or measured with them says nothing about photos that are not sorted yet.
+    ``terms`` are further labels, such as a vocabulary's.
     """
     contexts = [photo.context or Context() for photo in collection.photos]
     if not any(context.folder or context.albums for context in contexts):
         return collection
-    labels = [_stems(label) for label in collection.labels]
+    labels = [_stems(label) for label in {*collection.labels, *terms}]
 
     @cache
     def names_a_label(name: str) -> bool:
