@@ -77,13 +77,16 @@ setup(
     extras_require={
         "classic": ["opencv-python-headless>=5.1.0", "scikit-image>=0.26.0"],
         "cluster": ["distributed>=2026.11.0"],
+        "parquet": ["pyarrow>=27.0.0"],
+        "skos": ["rdflib>=7.6.0"],
         "raw": ["rawpy>=0.28.0"],
         "dev": [
-            "metaclassify[classic,cluster,raw]",
+            "metaclassify[classic,cluster,parquet,skos,raw]",
             "build",
             "hypothesis",
             "import-linter",
             "mypy",
+            "pandas",
             "pytest",
             "ruff",
             "selenium",

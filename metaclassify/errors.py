@@ -3,9 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+_LONGEST_MESSAGE = 2000
+_LONGEST_QUOTATION = 60
+
 
 class MetaclassifyError(Exception):
     """Something that the user can put right; the command line prints it without a traceback."""
+
+    def __str__(self) -> str:
+        return shortened(super().__str__(), _LONGEST_MESSAGE)
 
 
 class SettingsError(MetaclassifyError):
@@ -36,7 +42,7 @@ class Problem:
     cause: str
 
     def __str__(self) -> str:
-        return f"{self.file}: {self.cause}"
+        return f"{self.file}: {shortened(self.cause, _LONGEST_MESSAGE)}"
 
 
 def some_of(items: Iterable[object], shown: int = 5) -> str:
@@ -45,3 +51,13 @@ def some_of(items: Iterable[object], shown: int = 5) -> str:
     if len(texts) <= shown + 1:
         return ", ".join(texts)
     return f"{', '.join(texts[:shown])} and {len(texts) - shown:,} more"
+
+
+def quoted(value: object) -> str:
+    """A user's text for a message: in quotes, on one line, and short."""
+    return repr(shortened(str(value), _LONGEST_QUOTATION))
+
+
+def shortened(text: str, length: int) -> str:
+    """Cut out the middle, since a message begins with the file and ends with the advice."""
+    return text if len(text) <= length else f"{text[: length // 2]}...{text[-length // 2 :]}"

@@ -3,6 +3,7 @@
 import io
 import logging
 import sys
+from collections import Counter
 from importlib import import_module
 from typing import Any
 
@@ -45,6 +46,16 @@ class _WrongUsage(click.ClickException):
     exit_code = 2
 
 
+def _refuse_repeated_options(command: click.Command, arguments: list[str]) -> None:
+    """Click would keep an option's last value, and drop the others without a word."""
+    parser = command.make_parser(click.Context(command, resilient_parsing=True))
+    for option, count in Counter(parser.parse_args(list(arguments))[2]).items():
+        if count > 1 and isinstance(option, click.Option) and not option.multiple:
+            names = " or ".join((*option.opts[-1:], *option.secondary_opts))
+            if option.secondary_opts or not option.is_flag:
+                raise SettingsError(f"{names} is given {count} times; give it once")
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -59,9 +70,12 @@ class _Commands(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         try:
-            return super().resolve_command(ctx, args)
+            name, command, arguments = super().resolve_command(ctx, args)
         except NoSuchCommand as error:  # Click suggests only commands that are already imported.
             raise NoSuchCommand(args[0], possibilities=COMMANDS, ctx=ctx) from error
+        if command and not ctx.resilient_parsing:
+            _refuse_repeated_options(command, arguments)
+        return name, command, arguments
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

@@ -9,8 +9,8 @@ _SECTIONS = {
     "--external --external-features --bank-size --tau --text-encoder --w2v --wnet",
     "Fitting": "--loss --recipe --epochs --narrow",
     "Features": "--backbone --features --weights --dtype",
-    "Reading a table": "--images --image-column --tags-column --labels-column --split-column "
-    "--separator",
+    "Reading the source": "--images --image-column --tags-column --labels-column --split-column "
+    "--separator --folder-labels",
 }
 _HEADINGS = {flag: heading for heading, flags in _SECTIONS.items() for flag in flags.split()}
 

@@ -15,10 +15,23 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "help": "The folder that a table's paths start from.  [default: the table's]",
     },
     "image_column": {"metavar": "NAME", "help": "A table's column of photo paths."},
-    "tags_column": {"metavar": "NAME", "help": "A table's column of tags."},
-    "labels_column": {"metavar": "NAME", "help": "A table's column of labels."},
+    "tags_column": {
+        "metavar": "NAME",
+        "multiple": True,
+        "help": "A table's column of tags; may be repeated.",
+    },
+    "labels_column": {
+        "metavar": "NAME",
+        "multiple": True,
+        "help": "A table's column of labels; may be repeated.",
+    },
     "split_column": {"metavar": "NAME", "help": "A table's column of splits."},
     "separator": {"metavar": "TEXT", "help": "What stands between a cell's tags or labels."},
+    "folder_labels": {
+        "default": None,
+        "help": "Take each subfolder's name as the label of its photos.  "
+        "[default: only in a layout like train/dog/1.jpg]",
+    },
 }
 
 
@@ -27,10 +40,16 @@ def source_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def with_read_options(*arguments: Any, **options: Any) -> None:
-        read_options = ReadOptions(**{name: options.pop(name) for name in _OPTIONS})
+        read_options = ReadOptions(**{name: _given(options.pop(name)) for name in _OPTIONS})
         command(*arguments, read_options=read_options, **options)
 
     decorated: Callable[..., None] = with_read_options
     for name, settings in reversed(_OPTIONS.items()):
-        decorated = click.option(f"--{name.replace('_', '-')}", **settings)(decorated)
+        flag = name.replace("_", "-")
+        declaration = f"--{flag}/--no-{flag}" if name == "folder_labels" else f"--{flag}"
+        decorated = click.option(declaration, **settings)(decorated)
     return decorated
+
+
+def _given(value: Any) -> Any:
+    return None if value == () else value

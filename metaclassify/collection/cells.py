@@ -2,26 +2,48 @@
 
 import ast
 import json
+import re
 import sys
+import warnings
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
 from metaclassify.collection.rows import Table
-from metaclassify.errors import InputError
+from metaclassify.errors import InputError, quoted
 from metaclassify.keywords.spelling import distinct
 from metaclassify.progress import log
 
 SEMICOLON = ";"
 
+_STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_VALUE = re.compile(rf"{_STRING}|-?\d[\d.]*+(?:e[+-]?\d+)?|True|False|None|nan|NA")
+_VALUES = re.compile(rf"\s*+(?:(?:{_VALUE.pattern})(?:[\s,]++|$))*+")
+_CALL = re.compile(r"(?:array|c|frozenset|list|set|tensor)\((.*?)(?:,\s*dtype=[^,]*)?\)", re.DOTALL)
+_NUMPY_SCALAR = re.compile(rf"np\.\w+\(({_VALUE.pattern})\)")
+
 
 def items(cell: object, separator: str = SEMICOLON) -> tuple[str, ...]:
     """A cell's distinct items. They are interned, since a large table repeats them endlessly."""
-    parts = _as_list(cell)
+    parts = as_list(cell)
     if parts is None:
         words = str(cell).replace("\n", separator).split(separator)
-    else:  # JSON can spell half a character, which nothing could print or hash.
-        words = [str(part).encode(errors="replace").decode() for part in parts if part is not None]
+    else:
+        words = [cell_text(part) for part in parts]
     return tuple(map(sys.intern, distinct(words)))
+
+
+def cell_text(cell: object) -> str:
+    """One value as text. A whole number has no decimals, also where it was stored with some."""
+    if cell is None:
+        return ""
+    if isinstance(cell, float):
+        return "" if cell != cell else str(cell).removesuffix(".0")
+    text = str(cell).strip()
+    # JSON can spell half a character, which nothing could print or hash.
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def is_nested(cell: object) -> bool:
@@ -30,42 +52,74 @@ def is_nested(cell: object) -> bool:
     return any(isinstance(part, dict | list) for part in parts)
 
 
-def _as_list(cell: object) -> list | None:
-    """A JSON value, or a list as pandas writes it into a cell: ``['beach', 'dog']``."""
+def as_list(cell: object) -> list[Any] | None:
+    """A typed value, or a list as JSON, Python, NumPy or R prints it. Other text gives ``None``."""
     if not isinstance(cell, str):
         return cell if isinstance(cell, list) else [cell]
-    if cell.startswith("[") and cell.endswith("]"):
-        for parse in (json.loads, ast.literal_eval):
-            with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-                if isinstance(parsed := parse(cell), list):
-                    return parsed
+    text = cell.strip()
+    if not text.endswith(("]", ")", "}")):
+        return None
+    with suppress(ValueError, RecursionError):
+        return as_list(json.loads(text))
+    with (
+        suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError),
+        warnings.catch_warnings(action="ignore"),  # About backslashes in a string.
+    ):
+        return _printed_list(_NUMPY_SCALAR.sub(r"\1", text))
     return None
 
 
+def _printed_list(text: str) -> list[Any] | None:
+    """``['a' 'b']``, ``('a',)``, ``{'a'}``, ``array(['a'], dtype=object)`` or ``c("a", "b")``."""
+    if text == "character(0)":
+        return []
+    if call := _CALL.fullmatch(text):
+        text = call[1] if call[1].startswith(("[", "{", "(")) else f"[{call[1]}]"
+    brackets, inside = text[0] + text[-1], text[1:-1]
+    if brackets == "()" and inside and "," not in inside:  # "(2019)" is a word.
+        return None
+    if brackets in {"[]", "()", "{}"} and _VALUES.fullmatch(inside):
+        return [_value(value) for value in _VALUE.findall(inside)]
+    if brackets in {"[]", "{}"} and is_nested(structure := ast.literal_eval(text)):
+        return as_list(structure)
+    return None
+
+
+def _value(text: str) -> Any:
+    if text in {"nan", "NA"}:
+        return None
+    return text if text.isdigit() else ast.literal_eval(text)
+
+
 def find_separator(table: Table, column: str, *, kaggle: bool) -> str:
+    """`separator_of` a column's cells."""
+    return separator_of((row.get(column) for _, row in table), table.path, column, kaggle=kaggle)
+
+
+def separator_of(cells: Iterable[object], path: Path, column: str, *, kaggle: bool) -> str:
     """A semicolon, unless the column has none and its cells show that they are other lists.
 
     ``kaggle`` says that the table has that site's form, in which spaces are to be expected.
     """
-    cells = set()
-    for _, row in table:
-        cell = row.get(column)
+    texts = set()
+    for cell in cells:
         if isinstance(cell, str) and SEMICOLON in cell:
             return SEMICOLON
-        if isinstance(cell, str) and _as_list(cell) is None:
-            cells.add(cell.strip())
+        if isinstance(cell, str) and cell not in texts and as_list(cell) is None:
+            texts.add(cell.strip())
     for separator in ",| ":
-        lists = [items(cell, separator) for cell in sorted(cells) if separator in cell]
+        lists = [items(text, separator) for text in sorted(texts) if separator in text]
         if not lists:
             continue
-        if _are_lists(lists, cells, may_be_phrases=separator == " " and not kaggle):
-            log.info("%s: reading %r as lists split at %r", table.path, column, separator)
+        if _are_lists(lists, texts, may_be_phrases=separator == " " and not kaggle):
+            log.info("%s: reading %r as lists split at %r", path, column, separator)
             return separator
         longest = max(lists, key=len)
         if kaggle if separator == " " else len(longest) > 2:
             raise InputError(
-                f"{table.path}: {separator.join(longest)!r} in column {column!r} may be one item "
-                f"or several; give --separator {separator!r} to split it, or ';' to keep it whole"
+                f"{path}: {quoted(separator.join(longest))} in column {quoted(column)} may be one "
+                f"item or several; give --separator {separator!r} to split it, or ';' to keep it "
+                "whole"
             )
     return SEMICOLON
 

@@ -1,14 +1,15 @@
 """Several sources as one collection."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from metaclassify.collection.columns import split_named
-from metaclassify.collection.photos import Collection, Photo
+from metaclassify.collection.context.fields import merged
+from metaclassify.collection.options import split_named
+from metaclassify.collection.photos import Collection, MemoryFile, Photo
 from metaclassify.errors import InputError
 from metaclassify.keywords.spelling import distinct, fold
 
@@ -21,6 +22,7 @@ def join(parts: Sequence[Collection], root: Path) -> Collection:
         photos,
         problems=list(dict.fromkeys(problem for part in parts for problem in part.problems)),
         tag_sources=sum((Counter(part.tag_sources) for part in parts), Counter()),
+        passed_over=sum((Counter(part.passed_over) for part in parts), Counter()),
     )
 
 
@@ -70,32 +72,37 @@ def _renamed(parts: Sequence[Collection], root: Path) -> Iterator[Photo]:
 
 
 def _once_each(photos: Iterator[Photo]) -> list[Photo]:
-    by_name: dict[str, Photo] = {}
-    for photo in photos:
-        earlier = by_name.get(photo.name)
-        by_name[photo.name] = (
-            _united(earlier, photo) if earlier else replace(photo, row=len(by_name))
-        )
-    return list(by_name.values())
+    """Photos in memory are all different, whatever their names."""
+    groups = defaultdict(list)
+    for place, photo in enumerate(photos):
+        groups[place if isinstance(photo.path, MemoryFile) else photo.name].append(photo)
+    return [replace(united(group), row=row) for row, group in enumerate(groups.values())]
 
 
-def _united(first: Photo, second: Photo) -> Photo:
-    """All that two sources say about one photo. A label that either gives it applies."""
-    if first.split and second.split and first.split != second.split:
-        raise InputError(
-            f"{first.name}: is listed in both {first.split} and {second.split}; keep it in one"
-        )
-    labelled = [photo for photo in (first, second) if photo.labels is not None]
-    labels = distinct(label for photo in labelled for label in photo.labels or ())
-    is_complete = any(photo.absent is None for photo in labelled)
-    absent = _without(distinct((*(first.absent or ()), *(second.absent or ()))), labels)
+def united(entries: Sequence[Photo]) -> Photo:
+    """All that several rows or sources say about one photo. A label that any gives it applies."""
+    first = entries[0]
+    if len(entries) == 1:
+        return first
+    splits = list(dict.fromkeys(entry.split for entry in entries if entry.split))
+    if len(splits) > 1:
+        raise InputError(f"{first.name}: is listed in {' and '.join(splits)}; keep it in one")
+    labelled = [entry for entry in entries if entry.labels is not None]
+    labels = distinct(label for entry in labelled for label in entry.labels or ())
+    absent = distinct(label for entry in labelled for label in entry.absent or ())
+    is_partial = labelled and all(entry.absent is not None for entry in labelled)
+    metadata: dict[str, list[str]] = defaultdict(list)
+    for entry in entries:
+        for column, values in (entry.metadata or {}).items():
+            metadata[column] += values
     return replace(
         first,
-        tags=distinct((*first.tags, *second.tags)),
+        tags=distinct(tag for entry in entries for tag in entry.tags),
         labels=labels if labelled else None,
-        absent=absent if labelled and not is_complete else None,
-        split=first.split or second.split,
-        metadata={**(second.metadata or {}), **(first.metadata or {})} or None,
+        absent=_without(absent, labels) if is_partial else None,
+        context=merged(*(entry.context for entry in entries)),
+        split=splits[0] if splits else None,
+        metadata={column: distinct(values) for column, values in metadata.items()} or None,
     )
 
 

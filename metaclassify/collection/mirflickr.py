@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from metaclassify.collection.locate import find_path, first_with_photos
+from metaclassify.collection.locate import find_path, locate
 from metaclassify.collection.memo import read_small_files
-from metaclassify.collection.options import ReadOptions
+from metaclassify.collection.options import ReadOptions, column_names
 from metaclassify.collection.photos import Collection, Photo, count_tagged
 from metaclassify.collection.rows import MAX_TABLE_BYTES
 from metaclassify.collection.walk import names_in
@@ -28,16 +28,15 @@ def read(source: Path, options: ReadOptions) -> Collection:
     tag_files = _numbered(home / "meta" / "tags", r"tags(\d+)\.txt")
     numbers = sorted(tag_files.keys() | _numbered(home, r"im(\d+)\.jpg").keys())
     files = [f"im{number}.jpg" for number in numbers]
-    folders = [Path(options.images or home)]
-    locator = first_with_photos(source, folders, files.__iter__, options.needs_files)
+    paths = locate(source, files, [Path(options.images or home)], options)
     found = list(read_small_files("mirflickr", list(tag_files.values()), _tags))
     tags = {n: tuple(x) for n, x in zip(tag_files, found, strict=True) if isinstance(x, list)}
-    labels = _labels(home, options.labels_column)
+    labels = _labels(home, column_names(options.labels_column))
     prefix = "" if home == source else f"{home.name}/"
     photos = [
         Photo(
             name=prefix + file,
-            path=locator.path_of(file),
+            path=paths[row],
             tags=tags.get(number, ()),
             labels=tuple(labels.get(number, ())) if labels else None,
             row=row,
@@ -63,9 +62,9 @@ def _tags(text: str) -> tuple[str, ...]:
     return distinct(text.split("\n"))
 
 
-def _labels(home: Path, choice: str | None) -> dict[int, list[str]]:
+def _labels(home: Path, choice: list[str]) -> dict[int, list[str]]:
     """Each number's labels. The choice ``r1`` takes a label's stricter list, where it has one."""
-    if choice not in (None, _STRICT):
+    if choice not in ([], [_STRICT]):
         raise SettingsError(
             f"--labels-column: MIRFLICKR has only {_STRICT!r}, its stricter labels; "
             "give that, or leave the option out"

@@ -5,7 +5,7 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-from metaclassify.collection.locate import find_path, first_with_photos
+from metaclassify.collection.locate import find_path, locate
 from metaclassify.collection.options import ReadOptions
 from metaclassify.collection.photos import Collection, Photo, count_tagged
 from metaclassify.collection.rows import MAX_TABLE_BYTES
@@ -25,15 +25,13 @@ def read(source: Path, options: ReadOptions) -> Collection:
     """A photo for each row of the image list, with the official split."""
     names = _names(_needed(source, _IMAGE_LIST))
     folder = Path(options.images or find_path(source, "Flickr") or source / "Flickr")
-    locator = first_with_photos(source, [folder], names.__iter__, options.needs_files)
+    paths = locate(source, names, [folder], options)
     rows_of = {split: _rows_of(source, split, names) for split in ("train", "test")}
     splits = {row: split for split, rows in rows_of.items() for row in rows}
     tags, labels = _tags(source, names), _labels(source, len(names), rows_of)
     prefix = "" if options.images else f"{folder.name}/"
     photos = [
-        Photo(
-            prefix + name, locator.path_of(name), tags[row], labels.get(row), splits.get(row), row
-        )
+        Photo(prefix + name, paths[row], tags[row], labels.get(row), splits.get(row), row)
         for row, name in enumerate(names)
     ]
     return Collection(source, photos, tag_sources=count_tagged(photos, "NUS-WIDE"))
@@ -58,7 +56,8 @@ def _aligned(file: Path, count: int) -> list[str]:
 
 
 def _names(file: Path) -> list[str]:
-    return [line.replace("\\", "/") for line in _lines(file)]
+    """Each photo's group and file. Some copies have ``C:\\ImageData\\Flickr`` before them."""
+    return ["/".join(line.replace("\\", "/").split("/")[-2:]) for line in _lines(file)]
 
 
 def _rows_of(source: Path, split: str, names: list[str]) -> list[int]:

@@ -1,24 +1,33 @@
 """Which reader takes which source."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from metaclassify.collection import folder, mirflickr, nus_wide, single, table
+import numpy as np
+
+from metaclassify.collection import folder, mirflickr, nus_wide
+from metaclassify.collection.context import with_context
+from metaclassify.collection.images import is_image_file
+from metaclassify.collection.in_memory import is_photo_content, photo_in_memory
 from metaclassify.collection.join import join
 from metaclassify.collection.options import ReadOptions
 from metaclassify.collection.own_keywords import with_own_keywords
 from metaclassify.collection.photos import Collection, Photo
-from metaclassify.errors import InputError
+from metaclassify.collection.tables import read as tables
+from metaclassify.collection.tables.frames import is_data_frame
+from metaclassify.collection.walk import is_photo
+from metaclassify.errors import InputError, shortened
 from metaclassify.keywords.spelling import distinct, fold
 from metaclassify.storage import StrPath
 from metaclassify.storage.text import why_unreadable
 
-Source = StrPath | Sequence[Any]
-"""The path of a table, a folder or a photo, or a list of those."""
+Source = StrPath | Iterable[Any]
+"""The path of a table, a folder or a photo; a DataFrame; or a list of those and of photos in
+memory: bytes, binary files, PIL images and RGB arrays."""
 Reader = tuple[Callable[[Path], bool], Callable[[Path, ReadOptions], Collection]]
 
 # The first that recognises a source reads it.
@@ -26,44 +35,101 @@ READERS: list[Reader] = [
     (nus_wide.recognises, nus_wide.read),
     (mirflickr.recognises, mirflickr.read),
     (Path.is_dir, folder.read),
-    (single.recognises, single.read),
-    (Path.is_file, table.read),
+    (Path.is_file, tables.read),
 ]
 
 
 def read_collection(source: Source, options: ReadOptions = ReadOptions()) -> Collection:  # noqa: B008
-    """The photos of a table, a folder, a photo or a benchmark's distribution, or of several."""
-    paths = [Path(source)] if isinstance(source, str | os.PathLike) else list(map(Path, source))
-    if not paths:
-        raise InputError("the list of sources is empty; give a table, a folder or a photo")
+    """The photos of one source, or of several joined."""
+    sources = _as_list(source)
     try:
-        if len(paths) == 1:
-            return _with_one_spelling(_read_path(paths[0], options))
-        return _with_one_spelling(_read_several(paths, options))
+        parts = list(_parts(sources, options))
     except OSError as error:
-        raise InputError(f"{error.filename or paths[0]}: {why_unreadable(error)}") from error
+        raise InputError(f"{error.filename or sources[0]}: {why_unreadable(error)}") from error
+    if len(sources) > 1:
+        collection = join(parts, _common_folder(sources))
+    else:
+        collection = (
+            replace(parts[0], source=sources[0]) if isinstance(sources[0], Path) else parts[0]
+        )
+    # A benchmark is read as it was published. The folders of NUS-WIDE are its search words.
+    if not any(map(_is_benchmark, sources)):
+        collection = with_context(collection, options)
+    return _with_one_spelling(collection)
 
 
-def _read_path(path: Path, options: ReadOptions) -> Collection:
-    read = next((read for recognises, read in READERS if recognises(path)), None)
-    if read is None:
-        raise InputError(f"{path}: no such file or folder; give a table or a folder of photos")
-    return read(path, options)
+def _is_benchmark(source: Any) -> bool:
+    is_folder = isinstance(source, Path) and source.is_dir()
+    return is_folder and (nus_wide.recognises(source) or mirflickr.recognises(source))
 
 
-def _read_several(paths: list[Path], options: ReadOptions) -> Collection:
-    paths = [Path(os.path.abspath(path)) for path in paths]
-    root = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in paths]))
-    return join(list(_parts(paths, root, options)), root)
+def _as_list(source: Any) -> list[Any]:
+    is_one = isinstance(source, str | os.PathLike) or is_data_frame(source)
+    if isinstance(source, np.ndarray) and source.ndim == 1:  # Paths, as scikit-learn passes them.
+        source = source.tolist()
+    is_one = is_one or is_photo_content(source) or isinstance(source, dict)
+    sources = [source] if is_one or not isinstance(source, Iterable) else list(source)
+    if not sources:
+        raise InputError("the list of sources is empty; give a table, a folder or a photo")
+    return [Path(each) if isinstance(each, str | os.PathLike) else each for each in sources]
 
 
-def _parts(paths: list[Path], root: Path, options: ReadOptions) -> Iterator[Collection]:
+def _common_folder(sources: list[Any]) -> Path:
+    paths = [os.path.abspath(source) for source in sources if isinstance(source, Path)]
+    folders = {path if os.path.isdir(path) else os.path.dirname(path) for path in paths}
+    return Path(os.path.commonpath(list(folders))) if folders else Path.cwd()
+
+
+def _parts(sources: list[Any], options: ReadOptions) -> Iterator[Collection]:
     """Photos that follow one another are read together, so that their folder is listed once."""
-    for are_photos, run in groupby(paths, single.recognises):
+    numbered = _without_companions(list(enumerate(sources, start=1)))
+    for are_photos, run in groupby(numbered, lambda entry: _is_one_photo(entry[1])):
         if are_photos:
-            yield with_own_keywords(Collection(root, [Photo(p.name, str(p)) for p in run]))
+            photos = [_photo(source, number) for number, source in run]
+            yield with_own_keywords(Collection(Path.cwd(), photos))
         else:
-            yield from (_read_path(path, options) for path in run)
+            yield from (_read(source, options) for _, source in run)
+
+
+def _without_companions(numbered: list[tuple[int, Any]]) -> list[tuple[int, Any]]:
+    """A shell's ``*`` also gives the photos' sidecars, and videos."""
+    names = [str(source) if isinstance(source, Path) else "" for _, source in numbered]
+    photos = {x for name in filter(is_photo, names) for x in (name, os.path.splitext(name)[0])}
+
+    def is_companion(name: str) -> bool:
+        if not photos or is_photo(name) or not os.path.isfile(name):
+            return False
+        return folder.is_video(name) or (
+            folder.is_sidecar(name) and os.path.splitext(name)[0] in photos
+        )
+
+    return [entry for entry, name in zip(numbered, names, strict=True) if not is_companion(name)]
+
+
+def _is_one_photo(source: Any) -> bool:
+    if not isinstance(source, Path):
+        return not is_data_frame(source)
+    return os.path.isfile(source) and (is_photo(source.name) or is_image_file(str(source)))
+
+
+def _photo(source: Any, number: int) -> Photo:
+    if isinstance(source, Path):
+        return Photo(source.name, str(source.absolute()))
+    return photo_in_memory(source, f"photo {number}")
+
+
+def _read(source: Any, options: ReadOptions) -> Collection:
+    if is_data_frame(source):
+        return tables.read_frame(source, options)
+    for recognises, read in READERS:
+        if recognises(source):
+            return read(source, options)
+    name = shortened(str(source), 200)
+    if source.exists():
+        raise InputError(f"{name}: a pipe or a device; save the table as a file, and give that")
+    if name.startswith(("http:/", "https:/")):
+        raise InputError(f"{name}: URLs are not fetched; download it, and give the file")
+    raise InputError(f"{name}: no such file or folder; give a table or a folder of photos")
 
 
 def _with_one_spelling(collection: Collection) -> Collection:

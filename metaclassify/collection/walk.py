@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from metaclassify.errors import Problem
-from metaclassify.keywords import PHOTO_SUFFIXES, RAW_SUFFIXES
+from metaclassify.progress import log
+from metaclassify.storage.protected import PACKAGE_SUFFIXES, PHOTO_SUFFIXES, RAW_SUFFIXES
 
 _SUFFIXES = frozenset({*PHOTO_SUFFIXES, *RAW_SUFFIXES})
-# Thumbnails and deleted files of Synology, QNAP, Windows, macOS and Lightroom.
+_PACKAGES = tuple(PACKAGE_SUFFIXES)
+# Thumbnails and deleted files of Synology, QNAP, Windows and macOS.
 _CLUTTER = frozenset(
     {"@eadir", "@recycle", "#recycle", "#snapshot", "$recycle.bin", "__macosx", "lost+found"}
-    | {"system volume information"}
+    | {"system volume information", "@recently-snapshot"}
 )
 
 
@@ -64,7 +66,11 @@ def _entries(folder: Path) -> Iterator[os.DirEntry[str]]:
     with os.scandir(folder) as entries:
         for entry in sorted(entries, key=lambda entry: entry.name):
             name = entry.name.lower()
-            if not (name.startswith(".") or name.endswith(".lrdata") or name in _CLUTTER):
+            if name.startswith(".") or name in _CLUTTER:
+                continue
+            if name.endswith(_PACKAGES) and _is_folder(entry):
+                log.info("Passing over %s, which belongs to another application", entry.path)
+            else:
                 yield entry
 
 

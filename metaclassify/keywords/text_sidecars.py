@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,22 @@ from metaclassify.storage import read_text
 
 NAME_KEYS = ("tag", "name", "raw", "text", "title", "_content")
 
+_NUMBER = re.compile(r"-?[\d.]+([eE][-+]?\d+)?")
+
 
 def text_tags(path: Path) -> list[str]:
-    """One tag a line; or, in a file of one line, tags between commas."""
+    """One tag a line; or, in a file of one line, tags between commas. Boxes are no tags."""
     lines = [line for line in read_text(path, MAX_TEXT_BYTES).splitlines() if line.strip()]
+    if all(map(_is_box, lines)):
+        return []
     return _between_commas(lines[0]) if len(lines) == 1 else lines
+
+
+def _is_box(line: str) -> bool:
+    """Whether a line gives an object's class and coordinates, as YOLO and KITTI write them."""
+    fields = line.split() if " " in line.strip() or "\t" in line else line.split(",")
+    numbers = sum(bool(_NUMBER.fullmatch(field)) for field in fields)
+    return len(fields) > 4 and numbers >= max(4, len(fields) / 2)
 
 
 def json_tags(path: Path) -> list[str]:

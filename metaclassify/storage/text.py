@@ -1,39 +1,45 @@
 """Text files in the encodings that people save them in: UTF-8, UTF-16 and Windows-1252."""
 
-import codecs
-import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+
+import charset_normalizer
 
 from metaclassify.errors import InputError
 
-_BLOCK_BYTES = 2**16
+# The likeliest first. Among more code pages, a few short tags are often guessed wrong.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_SAMPLE_BYTES = 2**26
 
 
 def read_text(path: Path, max_bytes: int) -> str:
     """The whole text, with its line ends as they are."""
     with _reading(path):
-        _check_size(path, max_bytes)
-        content = path.read_bytes()
-        return content.decode(_encoding(io.BytesIO(content)))
+        check_size(path, max_bytes)
+        return str(_decoded(path.read_bytes()))
 
 
 def line_reader(path: Path, max_bytes: int) -> Callable[[], Iterator[str]]:
     """A function that streams the file's lines afresh at each call, so that none is held."""
     with _reading(path):
-        _check_size(path, max_bytes)
-        if not path.is_file():
-            raise InputError(f"{path}: a folder or a pipe; give a saved file")
+        check_size(path, max_bytes)
         with path.open("rb") as file:
-            encoding = _encoding(file)
+            sample = file.read(min(path.stat().st_size, _SAMPLE_BYTES))
+        if len(sample) == _SAMPLE_BYTES:  # It must not end inside a character.
+            sample = sample[: sample.rfind(b"\n")]
+        encoding = _decoded(sample).encoding.replace("utf_8", "utf_8_sig")
 
     def lines() -> Iterator[str]:
         with _reading(path), path.open(encoding=encoding, newline="") as file:
             yield from file
 
     return lines
+
+
+def check_size(path: Path, max_bytes: int) -> None:
+    if path.stat().st_size > max_bytes:
+        raise InputError(f"{path}: larger than the limit of {max_bytes / 2**20:g} MB; shorten it")
 
 
 def why_unreadable(error: OSError) -> str:
@@ -55,29 +61,12 @@ def _reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: not text in a known encoding; save it as UTF-8") from error
 
 
-def _check_size(path: Path, max_bytes: int) -> None:
-    if path.stat().st_size > max_bytes:
-        raise InputError(f"{path}: larger than the limit of {max_bytes / 2**20:g} MB; shorten it")
-
-
-def _encoding(file: BinaryIO) -> str:
-    """Unicode shows in the bytes, so only a code page is left to guesswork."""
-    block = file.read(_BLOCK_BYTES)
-    if block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if len(block) > 1 and block[:2].count(0) == 1:
-        return "utf-16-le" if block[0] else "utf-16-be"
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    try:
-        while block:
-            decoder.decode(block)
-            block = file.read(_BLOCK_BYTES)
-        decoder.decode(b"", final=True)
-    except UnicodeDecodeError:
-        import charset_normalizer
-
-        # Among more code pages, a few short tags are often guessed wrong.
-        if block and charset_normalizer.from_bytes(block, cp_isolation=["cp1252"]).best() is None:
-            raise
-        return "cp1252"
-    return "utf-8-sig"
+def _decoded(content: bytes) -> charset_normalizer.CharsetMatch:
+    matches = charset_normalizer.from_bytes(
+        content,
+        cp_isolation=_ENCODINGS,
+        threshold=0.75 + 16 / (len(content) + 1),  # In a short text, one odd sign proves little.
+    )
+    if not matches:
+        raise UnicodeError
+    return min(matches, key=lambda match: _ENCODINGS.index(match.encoding))

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from metaclassify.collection import ReadOptions, read_collection
+
 
 @pytest.fixture
 def photo(tmp_path):
@@ -30,3 +32,13 @@ def write(tmp_path):
         return path
 
     return make
+
+
+@pytest.fixture
+def read(write):
+    """The photos of a table whose files do not matter."""
+
+    def photos(text, name="t.csv", **options):
+        return read_collection(write(name, text), ReadOptions(needs_files=False, **options)).photos
+
+    return photos

@@ -99,3 +99,72 @@ def test_a_disputed_sidecar_is_one_problem_on_every_run(photo, write, tmp_path):
     sidecar = write("a.xmp", "<x/>")
     for _ in range(2):
         assert [problem.file for problem in read_collection(tmp_path).problems] == [str(sidecar)]
+
+
+def labels_in(source, **options):
+    photos = read_collection(source, ReadOptions(**options)).photos
+    return {photo.name: (photo.labels, photo.split) for photo in photos}
+
+
+def test_a_folder_for_each_class(photo, tmp_path):
+    for name in ("train/dog/1.jpg", "train/cat/more/2.jpg", "valid/dog/3.jpg", "test/4.jpg"):
+        photo(name)
+    assert labels_in(tmp_path) == {
+        "test/4.jpg": (None, "test"),
+        "train/cat/more/2.jpg": (("cat",), "train"),
+        "train/dog/1.jpg": (("dog",), "train"),
+        "valid/dog/3.jpg": (("dog",), "val"),
+    }
+    assert labels_in(tmp_path / "train")["dog/1.jpg"] == (("dog",), None)
+    assert labels_in(tmp_path, folder_labels=False)["train/dog/1.jpg"] == (None, None)
+
+
+@pytest.mark.parametrize(
+    ("names", "source"),
+    [
+        (["Rome/1.jpg", "Paris/2.jpg"], ""),
+        (["train/Japan/1.jpg", "train/Wales/2.jpg", "bus/3.jpg"], ""),
+        (["train/Japan/1.jpg", "train/Wales/2.jpg", "bus/3.jpg"], "train"),
+        (["train/2019/1.jpg", "train/2020-05 Wales/2.jpg"], ""),
+        (["train/images/1.jpg", "train/masks/1.png"], ""),
+    ],
+)
+def test_an_archives_folders_are_no_classes(photo, tmp_path, names, source):
+    for name in names:
+        photo(name)
+    assert set(labels_in(tmp_path / source).values()) == {(None, None)}
+
+
+def test_any_folders_are_classes_on_request(photo, tmp_path):
+    photo("dog/1.jpg"), photo("2.jpg")
+    expected = {"2.jpg": (None, None), "dog/1.jpg": (("dog",), None)}
+    assert labels_in(tmp_path, folder_labels=True) == expected
+
+
+def test_other_applications_packages_are_not_walked(photo, tmp_path):
+    photo("a.jpg"), photo("Photos Library.photoslibrary/originals/b.jpg")
+    assert list(tags_in(tmp_path)) == ["a.jpg"]
+    with pytest.raises(InputError, match="export its photos"):
+        read_collection(tmp_path / "Photos Library.photoslibrary")
+
+
+def test_images_that_are_passed_over_are_counted_and_can_be_named(photo, write, tmp_path):
+    photo("a.jpg"), photo("a.jpg_original", format="JPEG"), photo("scan", format="PNG")
+    write("b.jxl", "?"), write("notes", "no image"), write("film.mov", "?")
+    counts = read_collection(tmp_path).passed_over
+    assert counts == {".jpg_original": 1, ".jxl": 1, "no extension": 1}
+    assert list(tags_in(tmp_path / "scan")) == ["scan"]
+
+
+@pytest.mark.parametrize(
+    ("text", "tags"),
+    [
+        ("0 0.41 0.35 0.2 0.3\n1 .6 .6 1e-2 0.2 0.9\n", ()),
+        ("Human face 10.5 20 30 40\n", ()),
+        ("1984, 2019, 2020, 35, 007", ("1984", "2019", "2020", "35", "007")),
+        ("1984\n0 1 2 3 4\n", ("1984", "0 1 2 3 4")),
+    ],
+)
+def test_boxes_are_no_tags(photo, write, text, tags):
+    write("a.txt", text)
+    assert tags_in(photo("a.jpg")) == {"a.jpg": tags}

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from metaclassify.collection import read_collection
@@ -45,5 +46,21 @@ def test_tables_that_are_named_after_splits(photo, write):
     test = write("test.csv", "image,labels\nb.jpg,dog\n")
     photos = read_collection([train, test]).photos
     assert [(p.split, p.absent) for p in photos] == [("train", None), ("test", None)]
-    with pytest.raises(InputError, match=r"a\.jpg: is listed in both train and val"):
+    with pytest.raises(InputError, match=r"a\.jpg: is listed in train and val"):
         read_collection([train, write("val.csv", "image,labels\na.jpg,dog\n")])
+
+
+def test_a_shells_star_brings_sidecars_and_videos_along(photo, write, tmp_path):
+    photo("a.jpg"), write("a.jpg.txt", "pier"), write("film.mp4", "?")
+    photos = read_collection(sorted(tmp_path.iterdir())).photos
+    assert [(p.name, p.tags) for p in photos] == [("a.jpg", ("pier",))]
+
+
+def test_photos_in_memory_keep_their_order_among_files(photo):
+    file, pixels = photo("a.png"), np.zeros((8, 8, 3), np.uint8)
+    photos = read_collection([file.read_bytes(), file, pixels, pixels]).photos
+    assert [photo.name for photo in photos] == ["photo 1", "a.png", "photo 3", "photo 4"]
+    assert photos[0].path.content == file.read_bytes()
+    assert [len(read_collection(x)) for x in (pixels, np.stack([pixels] * 2))] == [1, 2]
+    with pytest.raises(InputError, match="is not a photo"):
+        read_collection([file, 3])

@@ -88,9 +88,10 @@ def test_finds_the_sheet_with_the_table(tmp_path):
         ("t.csv", 'image,tags\na.jpg,"sea\nb.jpg,sky\n', "line 2: .* check the quotes"),
         ("t.csv", "image,tags,Tags\n", "2 columns are named 'tags'"),
         ("t.csv", "a.jpg,sea\n", "no column is named 'image'"),
-        ("t.jsonl", '{"image": "a"}\n{"image": ', "line 2: not a JSON object"),
-        ("t.jsonl", "[" * 100_000, "line 1: not a JSON object"),
-        ("t.xls", "", "save it as CSV"),
+        ("t.jsonl", '{"image": "a"}\n{"image": ', "line 2: not valid JSON"),
+        ("t.jsonl", "[" * 100_000, "nested too deeply"),
+        ("t.json", '[\n{"image": "a"},\n]', "line [23]: not valid JSON"),
+        ("t.csv", "SQLite format 3", "a database"),
     ],
     ids=lambda value: value[:20],
 )
@@ -107,7 +108,8 @@ def test_a_table_past_the_limit_is_refused(write):
 @pytest.mark.parametrize(
     ("name", "header", "row"), [("t.csv", "image\n", "%s\n"), ("t.jsonl", "", '{"image": "%s"}\n')]
 )
-def test_rows_are_streamed(write, name, header, row):
+def test_rows_are_streamed(write, monkeypatch, name, header, row):
+    monkeypatch.setattr("metaclassify.storage.text._SAMPLE_BYTES", 2**16)
     path = write(name, header + row % ("x" * 10_000) * 400)
     tracemalloc.start()
     try:

@@ -13,16 +13,6 @@ from metaclassify.errors import InputError
 AWKWARD = ("1984", "007", "NA", "null", "Smith, John", "Café", "東京", "=cmd()", "<script>")
 
 
-@pytest.fixture
-def read(write):
-    """The photos of a table whose files do not matter."""
-
-    def photos(text, name="t.csv", **options):
-        return read_collection(write(name, text), ReadOptions(needs_files=False, **options)).photos
-
-    return photos
-
-
 def as_csv(*rows):
     text = io.StringIO()
     csv.writer(text).writerows(rows)
@@ -153,11 +143,11 @@ def test_table_tags_are_added_to_the_photos_own(photo, write):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("image,split\na.jpg,holdout\n", "line 2: unknown split 'holdout'"),
-        ("image,tags\na.jpg,x\n,sea\n", "line 3: no photo"),
+        ("image,split\na.jpg,holdout\n", "line 2: 'holdout' in column 'split' is an unknown split"),
+        ("image,tags\na.jpg,x\n,sea\n", "line 3: .* names no photo"),
         ("image,tags\n", "no rows"),
         ("bild,tags\na.jpg,x\n", "--image-column"),
-        ('{"image": "a.jpg", "tags": [{"name": "x"}]}', "line 1: 'tags' holds nested"),
+        ('{"image": "a.jpg", "tags": [{"name": "x"}]}', "line 1: .* 'tags' holds nested"),
         ("image,tags\na.jpg," + ";".join(map(str, range(1001))), "1,001 tags"),
     ],
     ids=lambda value: value[:20],

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cache
 from itertools import takewhile
 
-from metaclassify.collection.columns import SPLIT_NAMES
+from metaclassify.collection.options import SPLIT_NAMES
 from metaclassify.collection.photos import Collection, Context, MemoryFile, Photo
 from metaclassify.keywords.spelling import fold
 

@@ -11,7 +11,7 @@ from metaclassify.semantics.words import store
 from metaclassify.semantics.words.files import read_vectors
 from metaclassify.semantics.words.imputation import Imputed, train_imputer
 from metaclassify.semantics.words.skipgram import sentences_of, train_skipgram
-from metaclassify.semantics.words.vectors import Table, WordVectors
+from metaclassify.semantics.words.vectors import StoredVectors, WordVectors
 
 _VERSION = 1  # Raise it when a way of making vectors changes, so that they are made anew.
 _DOWNLOADER_FAMILIES = ("conceptnet-", "fasttext-", "glove-", "word2vec-")
@@ -23,7 +23,7 @@ def stored(key: str) -> WordVectors | None:
     if entry is None:
         return None
     if "vectors" in entry.arrays:
-        return Table(entry)
+        return StoredVectors(entry)
     w2v, wnet = stored(entry.notes["w2v"]), stored(entry.notes["wnet"])
     return Imputed(entry, w2v, wnet) if w2v and wnet else None
 
@@ -33,7 +33,9 @@ def w2v(source: str | None, tag_sets: Sequence[Sequence[str]] = ()) -> WordVecto
     if source is None:
         return _trained(sentences_of(tag_sets))
     if source.startswith(_DOWNLOADER_FAMILIES) and _is_bare_name(source):
-        return Table(store.made_once([_VERSION, "download", source], lambda: _download(source)))
+        return StoredVectors(
+            store.made_once([_VERSION, "download", source], lambda: _download(source))
+        )
     return _from_file(Path(source))
 
 
@@ -41,7 +43,7 @@ def wnet(source: str | None = None) -> WordVectors:
     """Vectors from a file such as Saedi's ``wn2vec.txt``; with ``None``, built from WordNet."""
     if source is not None:
         return _from_file(Path(source))
-    return Table(store.made_once([_VERSION, "wordnet"], _embed_wordnet))
+    return StoredVectors(store.made_once([_VERSION, "wordnet"], _embed_wordnet))
 
 
 def synthwnet(w2v: WordVectors, wnet: WordVectors) -> WordVectors:
@@ -53,9 +55,9 @@ def synthwnet(w2v: WordVectors, wnet: WordVectors) -> WordVectors:
 def _trained(sentences: list[list[str]]) -> WordVectors:
     def train() -> str:
         log.info(f"Training word vectors on the tags of {len(sentences):,} photos")
-        return Table.save(*train_skipgram(sentences))
+        return StoredVectors.save(*train_skipgram(sentences))
 
-    return Table(store.made_once([_VERSION, "skipgram", sentences], train))
+    return StoredVectors(store.made_once([_VERSION, "skipgram", sentences], train))
 
 
 def _from_file(path: Path) -> WordVectors:
@@ -64,12 +66,12 @@ def _from_file(path: Path) -> WordVectors:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; give a file of word vectors") from error
     recipe = [_VERSION, "file", str(path.resolve()), status.st_size, status.st_mtime_ns]
-    return Table(store.made_once(recipe, lambda: _import(path)))
+    return StoredVectors(store.made_once(recipe, lambda: _import(path)))
 
 
 def _import(path: Path) -> str:
     log.info(f"Reading {path} into the cache, once")
-    return Table.save(*read_vectors(path))
+    return StoredVectors.save(*read_vectors(path))
 
 
 def _is_bare_name(source: str) -> bool:
@@ -101,4 +103,4 @@ def _embed_wordnet() -> str:
 
     words, links = word_graph(read_database())
     log.info(f"Building vectors for WordNet's {len(words):,} words, once")
-    return Table.save(words, embed_graph(links))
+    return StoredVectors.save(words, embed_graph(links))

@@ -32,7 +32,7 @@ class WordVectors(ABC):
         """Every word that has a vector, with ``_`` for a space."""
 
 
-class Table(WordVectors):
+class StoredVectors(WordVectors):
     """One row a word, found by a binary search of the words' sorted hashes."""
 
     def __init__(self, entry: store.Entry) -> None:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from metaclassify.semantics.words import stored
-from metaclassify.semantics.words.vectors import Table
+from metaclassify.semantics.words.vectors import StoredVectors
 
 
 @pytest.fixture
@@ -11,6 +11,6 @@ def table():
 
     def make(words, vectors=None):
         places = np.arange(1, len(words) + 1)[:, None]
-        return stored(Table.save(words, places if vectors is None else vectors))
+        return stored(StoredVectors.save(words, places if vectors is None else vectors))
 
     return make

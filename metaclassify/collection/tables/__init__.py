@@ -1,0 +1,1 @@
+"""Tables of photos, in the files and with the conventions that people and programs use."""

@@ -1,0 +1,192 @@
+"""Which column of a table holds what."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from metaclassify.collection.cells import cell_text
+from metaclassify.collection.options import ReadOptions, column_names
+from metaclassify.collection.rows import plain_name
+from metaclassify.collection.tables.flags import Flag, confidence_in, count_flags, flag_in
+from metaclassify.collection.tables.loaded import LoadedTable
+from metaclassify.errors import InputError, quoted, some_of
+from metaclassify.progress import log
+
+# The usual names, the likeliest first.
+IMAGE_NAMES = (
+    *("image", "file_name", "image_path", "file_path", "path", "source_file", "image_file"),
+    *("image_name", "file", "photo", "picture", "img", "images", "image_id", "photo_id", "id"),
+    *("img_path", "image_filename", "image_index", "fname", "image_url", "photo_url", "url"),
+)
+TAG_NAMES = ("tags", "tag", "keywords", "keyword", "user_tags", "tag_string")
+LABEL_NAMES = (
+    *("labels", "label", "classes", "class", "categories", "category", "target", "targets"),
+    *("attribute_ids", "concepts", "display_name", "label_name", "label_names", "class_name"),
+    *("class_names", "category_name", "choice", "choices"),
+)
+ABSENT_COLUMN = "absent_labels"
+_SPLIT_NAMES = ("split", "subset", "partition")
+_CONFIDENCE_NAMES = ("confidence", "confidences", "confidence_score", "conf", "probability", "prob")
+_VAGUE_CONFIDENCE_NAMES = ("score", "value", "answer", "present", "is_present", "applies")
+_LIKE_LABELS = re.compile("label(?!l?e[rd])|class(?!if)|categor|concept|truth|species")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The part that each column plays."""
+
+    image: str
+    tags: list[str]
+    labels: list[str]
+    """Those whose cells name labels."""
+    flags: list[str]
+    """Those with a 0 or 1 for one label each."""
+    absent: str | None
+    confidence: str | None
+    split: str | None
+    others: list[str]
+
+
+def find_columns(table: LoadedTable, options: ReadOptions) -> Columns:
+    """The columns that the options name, and for the other parts those with the usual names."""
+    chosen = (
+        options.image_column,
+        options.tags_column,
+        options.labels_column,
+        options.split_column,
+    )
+    images, tags, labels, splits = ([_named(table, x) for x in column_names(o)] for o in chosen)
+    are_labels_named = bool(labels)
+    free = [column for column in table.columns if column not in {*images, *tags, *labels, *splits}]
+
+    def take(columns: list[str]) -> list[str]:
+        free[:] = [column for column in free if column not in columns]
+        return columns
+
+    def first(names: Sequence[str]) -> list[str]:
+        return take([column for column in map(table.column, names) if column in free][:1])
+
+    images = images or first(IMAGE_NAMES)
+    if not images:
+        raise InputError(f"{table.path}: no column of photos; name one with --image-column")
+    splits = splits or first(_SPLIT_NAMES)
+    absent = first([ABSENT_COLUMN])
+    tags = tags or first(TAG_NAMES) + take(_numbered(table, free, TAG_NAMES))
+    if are_labels_named:
+        flags = [c for c in labels if _is_named_flag(table, c, among=len(labels))]
+        labels = [column for column in labels if column not in flags]
+    else:
+        labels = first(LABEL_NAMES) + take(_numbered(table, free, LABEL_NAMES))
+        flags = [] if labels else take(_flag_columns(table, free))
+    confidence = take(_confidence(table, free, images[0], labels))
+    if not are_labels_named:
+        _warn_of_unread(table, free, labels, tags if options.tags_column is None else None)
+    return Columns(
+        images[0], tags, labels, flags, _only(absent), _only(confidence), _only(splits), free
+    )
+
+
+def _only(columns: list[str]) -> str | None:
+    return columns[0] if columns else None
+
+
+def _named(table: LoadedTable, name: str) -> str:
+    if column := table.column(name):
+        return column
+    choices = some_of(map(quoted, table.columns), shown=12)
+    raise InputError(f"{table.path}: no column {quoted(name)}; choose from {choices}")
+
+
+def _is_one_of(column: str, names: Sequence[str]) -> bool:
+    return plain_name(column) in map(plain_name, names)
+
+
+def _numbered(table: LoadedTable, columns: list[str], names: Sequence[str]) -> list[str]:
+    """``label2``, ``Label 3`` and ``label.4``, unless they hold the flags of numbered labels."""
+    matches = (re.fullmatch(r"(\D+?)[ .#(\[]*\d+[)\]]?", column) for column in columns)
+    numbered = [match[0] for match in matches if match and _is_one_of(match[1], names)]
+    are_flags = all(_flag_share(table, column) > 0.5 for column in numbered)
+    return [] if are_flags else numbered
+
+
+def _is_named_flag(table: LoadedTable, column: str, among: int) -> bool:
+    """A lone column called ``label`` or ``class`` that holds 0 and 1 has two classes."""
+    if among == 1:
+        return not _is_one_of(column, LABEL_NAMES) and _flag_share(table, column) == 1
+    return _flag_share(table, column) > 0.5
+
+
+def _flag_share(table: LoadedTable, column: str) -> float:
+    """The share of flags among the filled cells, if at least one says yes or no."""
+    if "x" in table[column] and "y" in table[column]:  # These are letters, not two ways to say yes.
+        return 0
+    counts = count_flags(table, column)
+    flags = counts[Flag.YES] + counts[Flag.NO] + counts[Flag.MINUS_ONE]
+    return flags and flags / (flags + counts[None])
+
+
+def _flag_columns(table: LoadedTable, columns: list[str]) -> list[str]:
+    """The 0/1 columns, unless there is just one among others, which is a remark and no label.
+
+    Those with a few other cells are among them, so that the cell is reported and no label lost.
+    """
+    shares = {c: _flag_share(table, c) for c in columns if not _is_one_of(c, TAG_NAMES)}
+    flags = [column for column, share in shares.items() if share >= 0.75]
+    is_remark = len(flags) == 1 and len(columns) > 1
+    return [] if is_remark or not any(shares[column] == 1 for column in flags) else flags
+
+
+def _confidence(table: LoadedTable, free: list[str], image: str, labels: list[str]) -> list[str]:
+    """The column that says whether each row's label applies, if there is one."""
+    if not labels:
+        return []
+    names = table[image]
+    repeats_photos = len(set(map(cell_text, names))) < len(names)
+    for column in free:
+        name = plain_name(column).removeprefix("label")
+        if _is_one_of(name, _CONFIDENCE_NAMES) and any(map(cell_text, table[column])):
+            return [column]
+        may_be_one = _is_one_of(name, _VAGUE_CONFIDENCE_NAMES) and _are_probabilities(table, column)
+        if may_be_one and (repeats_photos or _flag_share(table, column) == 1):
+            return [column]
+    return []
+
+
+def _are_probabilities(table: LoadedTable, column: str) -> bool:
+    try:
+        numbers = [x for x in table.parsed(column, confidence_in) if x is not None]
+    except InputError:
+        return False
+    return bool(numbers) and max(numbers) <= 1
+
+
+def _warn_of_unread(
+    table: LoadedTable, unread: list[str], labels: list[str], tags: list[str] | None
+) -> None:
+    """Name the columns that look like labels or tags, and are not read as such."""
+    like_flags = [column for column in unread if _flag_share(table, column) > 0.5]
+    like_scores = [] if labels else [c for c in unread if _are_probabilities(table, c)]
+    like_labels = [
+        column
+        for column in unread
+        if (_is_one_of(column, LABEL_NAMES) or _LIKE_LABELS.search(plain_name(column)))
+        and not (labels and plain_name(column).endswith(("id", "idx", "index")))
+    ]
+    if labels and (len(like_flags) < 2 or table.column("xmin")):  # Flags of a box are no labels.
+        like_flags = []
+    for column in like_flags:
+        odd = next((n for n, cell in enumerate(table[column]) if flag_in(cell) is None), None)
+        if odd is not None:
+            log.warning("%s is not 1, 0 or NA", table.describe(odd, column))
+    like_tags = [column for column in unread if tags and _is_one_of(column, TAG_NAMES)]
+    for columns, part in ((like_labels + like_flags, "labels"), (like_tags, "tags")):
+        if columns:
+            log.warning(
+                "%s: not reading %s as %s; to choose the columns, give --%s-column for each",
+                *(table.path, some_of(map(quoted, dict.fromkeys(columns))), part, part),
+            )
+    if scores := [quoted(column) for column in like_scores if column not in like_flags]:
+        log.warning(
+            "%s: not reading %s as labels; a label's column holds 1, 0 or NA, and not scores",
+            *(table.path, some_of(scores)),
+        )
