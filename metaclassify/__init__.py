@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from metaclassify.errors import MetaclassifyError
 
 if TYPE_CHECKING:
+    from metaclassify.annotation.search import search
     from metaclassify.classifier.named import from_names
     from metaclassify.classifier.prediction import Prediction
     from metaclassify.classifier.saving import load
@@ -29,6 +30,7 @@ __all__ = [
     "evaluate",
     "from_names",
     "load",
+    "search",
     "train",
 ]
 
@@ -40,6 +42,7 @@ _HOMES = {
     "evaluate": "evaluation.evaluate",
     "from_names": "classifier.named",
     "load": "classifier.saving",
+    "search": "annotation.search",
     "train": "classifier.train",
 }
 

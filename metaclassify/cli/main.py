@@ -22,6 +22,7 @@ COMMANDS = {
     "scan": "Show what was read from a source: counts, tag sources, problems.",
     "extract": "Compute and cache the visual features of a source.",
     "neighbours": "List the photos whose tags are nearest to one photo's.",
+    "search": "Find photos by a phrase, or photos that look like one.",
     "train": "Learn labels from a source and save the model.",
     "eval": "Measure a model against the truth.",
     "annotate": "Suggest labels for photos, with a model or from label names alone.",

@@ -68,9 +68,12 @@ class AnswerTable:
     def labels(self) -> list[str]:
         return [label for _, label, _ in self.read()]
 
-    def check_writable(self) -> None:
+    def prepare(self) -> None:
         check_writable(self.path)
         self._cells()
+        if not self.path.exists():
+            self.record([])
+        self.read()
 
     def record(self, answers: Iterable[tuple[str, str, bool | None]]) -> None:
         """Fill in each answer's cell, or add a row for it. Every other cell stays as it is."""
@@ -92,7 +95,7 @@ class AnswerTable:
                     row[image], row[label] = as_text(photo), as_text(spelling)
                     row[answer] = _WORDS[is_yes]
                     rows.append(row)
-            _write_rows(self.path, rows, delimiter)
+            write_atomically(self.path, _csv(rows, delimiter))
 
     def _cells(self) -> tuple[list[list[str]], str, int]:
         """Every row of the file, titles and remarks too; its delimiter; and its header's place."""
@@ -153,8 +156,12 @@ def write_questions(path: StrPath, questions: Iterable[tuple[str, str]]) -> None
         copy = next(copy for copy in copies if not copy.exists())
         write_atomically(copy, path.read_bytes())
         log.warning("%s held answers, which are now in %s", path, copy.name)
+    write_atomically(path, questions_csv(questions))
+
+
+def questions_csv(questions: Iterable[tuple[str, str]]) -> bytes:
     rows = [[as_text(image), as_text(label), ""] for image, label in questions]
-    _write_rows(path, [list(COLUMNS), *rows], ",")
+    return _csv([list(COLUMNS), *rows], ",")
 
 
 def _has_answers(path: Path) -> bool:
@@ -182,13 +189,13 @@ def _answered_rows(path: Path) -> Iterator[_Row]:
         yield _Row(line, image, label, is_yes)
 
 
-def _write_rows(path: Path, rows: list[list[str]], delimiter: str) -> None:
+def _csv(rows: list[list[str]], delimiter: str) -> bytes:
     lines = io.StringIO()
     csv.writer(lines, delimiter=delimiter).writerows(rows)
     text = lines.getvalue()
     # Excel takes a file for UTF-8 only if it starts with a byte order mark.
     encoding = "ascii" if text.isascii() else "utf-8-sig"
-    write_atomically(path, text.encode(encoding, errors="backslashreplace"))
+    return text.encode(encoding, errors="backslashreplace")
 
 
 def _no_header(path: Path) -> InputError:

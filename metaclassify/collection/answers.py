@@ -77,9 +77,9 @@ class AnswerStore:
         """The labels that have an answer."""
         return list(distinct(self._kept.labels()))
 
-    def check_writable(self) -> None:
-        """Refuse now if answers could not be recorded, rather than after somebody gave them."""
-        self._kept.check_writable()
+    def prepare(self) -> None:
+        """Refuse now if answers could not be recorded. A table that is missing is made."""
+        self._kept.prepare()
 
     def record(self, answers: Iterable[Answer], given_at: float | None = None) -> None:
         """Put all of the answers on disk, or none. Each replaces an earlier one to its question.
@@ -120,7 +120,7 @@ class _OwnStore:
         ids = set(identify([photo.path for photo in self._collection.photos]))
         return [label for identity, label, _ in answers if identity in ids]
 
-    def check_writable(self) -> None:
+    def prepare(self) -> None:
         try:
             check_writable(self.path)
         except OutputError as error:
