@@ -89,6 +89,8 @@ def _write_lines(collection: Collection, output: Output) -> None:
             }
             if split := unknown if photo.labels is None and unknown else photo.split:
                 line["split"] = split
+            if photo.absent is not None:
+                line["absent_labels"] = photo.absent
             others = {k: x for k, x in (photo.metadata or {}).items() if not is_context_column(k)}
             line = {**others, **line, **_context_columns(photo.context or Context())}
             file.write(json.dumps(line, ensure_ascii=False) + "\n")

@@ -4,14 +4,14 @@ from metaclassify.collection.context.columns import with_column_context
 from metaclassify.collection.context.fields import is_context_column
 from metaclassify.collection.context.folders import with_folders, without_class_folders
 from metaclassify.collection.context.sidecars import with_json_sidecars
-from metaclassify.collection.context.words import input_words, text_words
+from metaclassify.collection.context.words import input_words, storable_words
 from metaclassify.collection.options import ReadOptions
 from metaclassify.collection.photos import Collection
 
 __all__ = [
     "input_words",
     "is_context_column",
-    "text_words",
+    "storable_words",
     "with_context",
     "without_class_folders",
 ]

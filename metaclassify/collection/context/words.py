@@ -3,12 +3,15 @@
 import html
 import re
 import sys
+from collections import Counter
+from collections.abc import Sequence
 from functools import lru_cache
 
 from metaclassify.collection.photos import Photo
 from metaclassify.keywords.spelling import distinct
 
 MAX_WORDS = 100
+MIN_TEXTS_TO_STORE = 3
 
 _MARKUP = re.compile(r"<[^<>]*>|https?://\S+")
 # Runs between spaces and punctuation. The usual \w would cut words at Indic vowel signs.
@@ -43,14 +46,37 @@ def text_words(photo: Photo) -> tuple[str, ...]:
     return distinct([*context.people, *context.places, *titled, *filed, *captioned])[:MAX_WORDS]
 
 
+def storable_words(photos: Sequence[Photo]) -> list[tuple[str, ...]]:
+    """Each photo's tags, and those of its other words that a model may keep statistics of.
+
+    They are the words that several different titles or captions have in lower case. A word with a
+    capital may name a person or a place, and a rare one could betray its caption.
+    """
+    contexts = [photo.context for photo in photos if photo.context]
+    texts = {text for context in contexts for text in (*context.titles, *context.captions)}
+    uses = Counter(word for text in texts for word in set(_tokens(text)))
+    names = {name for context in contexts for name in (*context.places, *context.people)}
+    common = {word for word, count in uses.items() if count >= MIN_TEXTS_TO_STORE}
+    common -= set(words_in(" ".join(names)))
+    return [
+        distinct([*photo.tags, *filter(common.__contains__, text_words(photo))])
+        if photo.context
+        else photo.tags
+        for photo in photos
+    ]
+
+
 def words_in(text: str) -> list[str]:
     """In lower case, without markup, numbers, single letters and the commonest small words."""
-    words = _WORD.findall(html.unescape(_MARKUP.sub(" ", text)).lower())
     return [
         sys.intern(word)
-        for word in words
+        for word in map(str.lower, _tokens(text))
         if not (word in _STOP_WORDS or word.isdigit() or (len(word) == 1 and word.isascii()))
     ]
+
+
+def _tokens(text: str) -> list[str]:
+    return _WORD.findall(html.unescape(_MARKUP.sub(" ", text)))
 
 
 @lru_cache(maxsize=4096)
