@@ -56,7 +56,7 @@ class Concepts:
             np.isin(meanings, everyday.settings),
         )
         implies = _implications(vocabulary, meanings)
-        rivals = _rivals(vectors[first:], implies[first:])
+        rivals = _rivals(vectors[first:], implies[first:], is_setting)
         return cls(vectors.astype(np.float16), vagueness, is_setting, implies, rivals)
 
     @property
@@ -120,15 +120,23 @@ def _implications(vocabulary: Vocabulary, meanings: np.ndarray) -> sparse.csr_ar
     return graph[:, first:].astype(np.float32)
 
 
-def _rivals(labels: np.ndarray, implies: sparse.csr_array) -> sparse.csr_array:
-    """Each label's closest others, but for those that it implies or that imply it."""
+def _rivals(
+    labels: np.ndarray, implies: sparse.csr_array, is_setting: np.ndarray
+) -> sparse.csr_array:
+    """Each label's closest others, but for those that it implies or that imply it.
+
+    Settings hardly compete, since a photo has room for several.
+    """
     related, blocks = (implies + implies.T).tocsr(), []
     for part in slices(len(labels), 512):
         cosines = labels[part] @ labels.T
         cosines[related[part].nonzero()] = 0
         if len(labels) > _MAX_RIVALS:
             cosines[cosines < np.partition(cosines, -_MAX_RIVALS)[:, -_MAX_RIVALS, None]] = 0
-        blocks.append(sparse.csr_array(np.interp(cosines, _RIVALRY, (0, 1)), dtype=np.float32))
+        weights = np.interp(cosines, _RIVALRY, (0, 1)) * np.outer(
+            1 - is_setting[part], 1 - is_setting
+        )
+        blocks.append(sparse.csr_array(weights, dtype=np.float32))
     return sparse.vstack(blocks).T.tocsr()
 
 

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import logsumexp, softmax
 
 from metaclassify.collection.vocabulary import Vocabulary
 from metaclassify.encoders import DEFAULT_BACKBONE, Backbone, find_backbone
@@ -20,38 +20,46 @@ from metaclassify.zero_shot.words import everyday_subjects
 _BATCH_SIZE = 512
 _PATCHES = "patch_mean"
 _FEWEST_TO_ADAPT = 20
+# These keep exponentials within float32.
+_MAX_MATCH = 20
+_TINY = 1e-30
 
 
 @dataclass(frozen=True)
 class Coefficients:
     """Chosen on validation photos of two unlike collections. A model file keeps its own."""
 
-    sharpness: float = 1.5
-    """The softmax's gain on the matches."""
     vagueness: float = 0.4
-    """Vague words fit every photo a little, and lose this much for it."""
+    """Vague words fit every photo a little, and lose this much of their match for it."""
     vocabulary_weight: float = 200
-    """All labels together count as this many subjects: most of a long list is in no photo."""
+    """All labels together count as this many subjects, as most of a long list is in no photo."""
     max_label_weight: float = 3
-    intercept: float = 1.5
-    setting: float = 1.7
-    breadth: float = 0.15
-    """Many narrower words add up to something on any photo, which this takes off again."""
-    rivalry: float = 0.2
-    rivalry_sharpness: float = 2.5
-    all_tags: float = 1.5
-    best_tag: float = 4.0
+    """No label counts as more subjects than this."""
+    sharpness: float = 1.5
+    """Log-odds for each standard deviation of a match."""
+    pooling: float = 2.5
+    """How much the best of a label's narrower words outweighs the others."""
+    own_match: float = 0.3
+    intercept: float = 1.15
+    setting: float = 1.6
+    tag: float = 5.0
     unrelated_tag: float = 0.15
     """The cosine up to which a tag says nothing about a label."""
-    intercept_without_pixels: float = -3.5
-    hubness: float = 0.7
-    """A word that fits all of a source's photos a little loses this share of that match."""
-    similar_photos: float = 0.85
-    own_deviation: float = 0.3
-    theme: float = 5.0
-    common: tuple[float, float] = (0.2, 0.5)
+    rivalry: float = 0.4
+    rivalry_sharpness: float = 2.0
+
+    # What a source's photos teach.
     half_trust: int = 100
     """The number of photos at which a source has half of its full influence."""
+    hubness: float = 0.55
+    """A word that fits all of a source's photos a little loses this part of that match."""
+    similar_photos: float = 0.85
+    own_deviation: float = 0.3
+    theme: float = 11.0
+    """Log-odds for each part of the source that gets a label, past the usual part."""
+    max_theme: float = 4.0
+    usual_subject_share: float = 0.12
+    usual_setting_share: float = 0.6
 
 
 @dataclass(frozen=True)
@@ -62,10 +70,10 @@ class ZeroShot:
     tag_space: TextSpace
     sees_pixels: bool
     coefficients: Coefficients
-    priors: np.ndarray
-    """Each concept's log weight in the softmax."""
+    offsets: np.ndarray
+    """What is added to each concept's match."""
     intercepts: np.ndarray
-    """One for each label."""
+    """What is added to each label's logit."""
     smoother: Smoother | None = None
     trust: float = 0.0
     """From 0 to 1, how much the smoother counts."""
@@ -74,17 +82,15 @@ class ZeroShot:
     def of(cls, vocabulary: Vocabulary, backbone: Backbone | None) -> "ZeroShot":
         """With no backbone, or one that has no text tower, only tags are read."""
         encoder = backbone if backbone and backbone.text_width else find_backbone(DEFAULT_BACKBONE)
-        sees_pixels, k = encoder is backbone, Coefficients()
+        sees_pixels = encoder is backbone
+        k = Coefficients() if sees_pixels else Coefficients(intercept=-4.0, setting=1.0, tag=7.0)
         concepts = Concepts.of(vocabulary, encoder)
-        priors = -k.vagueness * concepts.vagueness
         label_weight = min(k.max_label_weight, k.vocabulary_weight / len(vocabulary.terms))
-        priors[concepts.labels] += np.log(label_weight)
-        breadth = np.log1p(concepts.implies[concepts.subjects].sum(axis=0))
-        intercepts = k.intercept + k.setting * concepts.is_setting - k.breadth * breadth
-        if not sees_pixels:
-            intercepts[:] = k.intercept_without_pixels
+        offsets = -k.vagueness * concepts.vagueness
+        offsets[concepts.labels] += np.log(label_weight) / k.sharpness
+        intercepts = (k.intercept + k.setting * concepts.is_setting).astype(np.float32)
         tag_space = TextSpace.around(everyday_subjects().names, encoder)
-        return cls(concepts, tag_space, sees_pixels, k, priors, intercepts.astype(np.float32))
+        return cls(concepts, tag_space, sees_pixels, k, offsets, intercepts)
 
     def logits(self, photos: PhotoSet) -> np.ndarray:
         """(photos, labels) log-odds. Each row depends on its own photo alone."""
@@ -93,7 +99,7 @@ class ZeroShot:
             k, usual = self.coefficients, self.smoother.deviations(photos.blocks[_PATCHES])
             own = logits - self.smoother.means
             logits += self.trust * (k.similar_photos * usual - k.own_deviation * own)
-        return np.asarray(logits + self._from_tags(photos.tags))
+        return self._after_rivalry(logits + self._from_tags(photos.tags))
 
     def adapted_to(self, photos: PhotoSet) -> "ZeroShot":
         """A scorer that has learned from these photos, whose labels it does not know."""
@@ -101,33 +107,50 @@ class ZeroShot:
             return self
         k = self.coefficients
         trust = len(photos) / (len(photos) + k.half_trust)
-        parts = [photos.features[part] for part in slices(len(photos), _BATCH_SIZE)]
-        usual = sum(self.concepts.matches(x).sum(axis=0) for x in parts) / len(photos)
-        # A match past one deviation is no quirk of the word: the photos really show it.
-        priors = self.priors - trust * k.hubness * np.clip(usual, -1, 1)
-        # What most of the photos show is more likely in the others too.
-        prevalence = expit(self._from_pixels(photos.features)).mean(axis=0)
-        common = np.maximum(prevalence - np.interp(self.concepts.is_setting, (0, 1), k.common), 0)
-        intercepts = self.intercepts + np.float32(trust * k.theme * common)
-        adapted = replace(self, priors=priors, intercepts=intercepts)
+        offsets = self.offsets - trust * k.hubness * self._hubness(photos.features)
+        adapted = replace(self, offsets=offsets, intercepts=self.intercepts + self._themes(photos))
         if _PATCHES not in photos.blocks:
             return adapted
         smoother = Smoother.fit(photos.blocks[_PATCHES], adapted._from_pixels(photos.features))
         return replace(adapted, smoother=smoother, trust=trust)
 
+    def _hubness(self, features: np.ndarray) -> np.ndarray:
+        """Each concept's mean match. Past one deviation it is no quirk: the photos show it."""
+        parts = slices(len(features), _BATCH_SIZE)
+        total = sum(self.concepts.matches(features[part]).sum(axis=0) for part in parts)
+        return np.asarray(np.clip(total / len(features), -1, 1))
+
+    def _themes(self, photos: PhotoSet) -> np.ndarray:
+        """A label that an unusual share of the photos clearly show is likelier in the others."""
+        k = self.coefficients
+        shares = (self._after_rivalry(self._from_pixels(photos.features)) > 0).mean(axis=0)
+        usual = np.interp(
+            self.concepts.is_setting, (0, 1), (k.usual_subject_share, k.usual_setting_share)
+        )
+        return np.clip(k.theme * (shares - usual), 0, k.max_theme).astype(np.float32)
+
     def _from_pixels(self, features: np.ndarray) -> np.ndarray:
+        """How far each label, or a narrower word, stands out from all that the photo matches."""
         logits = np.tile(self.intercepts, (len(features), 1))
         if not self.sees_pixels:
             return logits
         k, concepts = self.coefficients, self.concepts
         for part in slices(len(features), _BATCH_SIZE):
             matches = concepts.matches(features[part])
-            # A label's share includes its narrower words': unsure tulips add up to a sure flower.
-            share = softmax(k.sharpness * matches + self.priors, axis=1) @ concepts.implies
-            logits[part] += np.log(share + 1e-12) - np.log(1.01 - share)
-            strength = softmax(k.rivalry_sharpness * matches[:, concepts.labels], axis=1) + 1e-12
-            own = strength @ concepts.implies[concepts.labels]
-            logits[part] -= k.rivalry * np.log1p(strength @ concepts.rivals / own)
+            weighed = np.minimum(matches + self.offsets, _MAX_MATCH)
+            # A smooth maximum, in which several unsure tulips add up to a sure flower.
+            pooled = np.log(np.exp(k.pooling * weighed) @ concepts.implies + _TINY) / k.pooling
+            everything = logsumexp(k.sharpness * weighed, axis=1, keepdims=True)
+            logits[part] += k.sharpness * pooled - everything
+            logits[part] += k.own_match * matches[:, concepts.labels]
+        return logits
+
+    def _after_rivalry(self, logits: np.ndarray) -> np.ndarray:
+        """Lower each label by as much as its rivals outweigh it."""
+        k = self.coefficients
+        for part in slices(len(logits), _BATCH_SIZE):
+            strength = softmax(k.rivalry_sharpness * logits[part], axis=1) + _TINY
+            logits[part] -= k.rivalry * np.log1p(strength @ self.concepts.rivals / strength)
         return logits
 
     def _from_tags(self, tags: TagSets) -> np.ndarray:
@@ -138,10 +161,8 @@ class ZeroShot:
         for part in slices(len(tagged), _BATCH_SIZE):
             matrix = tags.matrix[tagged[part]]
             each, starts = vectors[matrix.indices].astype(np.float32), matrix.indptr[:-1]
-            together = unit(np.add.reduceat(each, starts)) @ self._tag_directions
             best = np.maximum.reduceat(each @ self._tag_directions, starts)
-            telling = np.maximum(best - k.unrelated_tag, 0)
-            logits[tagged[part]] = k.all_tags * together + k.best_tag * telling
+            logits[tagged[part]] = k.tag * np.maximum(best - k.unrelated_tag, 0)
         return logits
 
     @cached_property
@@ -158,7 +179,7 @@ class ZeroShot:
             "tag_space": self.tag_space.state(),
             "sees_pixels": self.sees_pixels,
             "coefficients": asdict(self.coefficients),
-            "priors": self.priors,
+            "offsets": self.offsets,
             "intercepts": self.intercepts,
             "smoother": self.smoother and asdict(self.smoother),
             "trust": self.trust,
