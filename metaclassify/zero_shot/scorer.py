@@ -94,7 +94,7 @@ class ZeroShot:
 
     def logits(self, photos: PhotoSet) -> np.ndarray:
         """(photos, labels) log-odds. Each row depends on its own photo alone."""
-        logits = self._from_pixels(photos.features)
+        logits = self.pixel_logits(photos.features)
         if self.smoother is not None:
             k, usual = self.coefficients, self.smoother.deviations(photos.blocks[_PATCHES])
             own = logits - self.smoother.means
@@ -111,7 +111,7 @@ class ZeroShot:
         adapted = replace(self, offsets=offsets, intercepts=self.intercepts + self._themes(photos))
         if _PATCHES not in photos.blocks:
             return adapted
-        smoother = Smoother.fit(photos.blocks[_PATCHES], adapted._from_pixels(photos.features))
+        smoother = Smoother.fit(photos.blocks[_PATCHES], adapted.pixel_logits(photos.features))
         return replace(adapted, smoother=smoother, trust=trust)
 
     def _hubness(self, features: np.ndarray) -> np.ndarray:
@@ -123,13 +123,13 @@ class ZeroShot:
     def _themes(self, photos: PhotoSet) -> np.ndarray:
         """A label that an unusual share of the photos clearly show is likelier in the others."""
         k = self.coefficients
-        shares = (self._after_rivalry(self._from_pixels(photos.features)) > 0).mean(axis=0)
+        shares = (self._after_rivalry(self.pixel_logits(photos.features)) > 0).mean(axis=0)
         usual = np.interp(
             self.concepts.is_setting, (0, 1), (k.usual_subject_share, k.usual_setting_share)
         )
         return np.clip(k.theme * (shares - usual), 0, k.max_theme).astype(np.float32)
 
-    def _from_pixels(self, features: np.ndarray) -> np.ndarray:
+    def pixel_logits(self, features: np.ndarray) -> np.ndarray:
         """How far each label, or a narrower word, stands out from all that the photo matches."""
         logits = np.tile(self.intercepts, (len(features), 1))
         if not self.sees_pixels:

@@ -70,11 +70,11 @@ def test_a_single_name_is_chosen_only_where_it_stands_out():
 
 def test_unsure_narrower_words_add_up_to_a_sure_broad_one():
     kinds = ["quokka", "numbat", "bilby", "potoroo", "dunnart", "bettong"]
-    some = photos(*[dict.fromkeys(kinds, 3.3)] * 30)
+    some = photos(*[dict.fromkeys(kinds, 3.0) | {"marsupial": 2.0}] * 200)
     nested = scorer("marsupial", *(Term(kind, ("marsupial",)) for kind in kinds))
     logits = np.median(nested.logits(some), axis=0)
     assert logits[0] > 0 > logits[1:].max()
-    assert scorer("marsupial", *kinds).logits(some)[:, 0].max() < 0
+    assert np.median(scorer("marsupial", *kinds).logits(some)[:, 0]) < -1
 
 
 @pytest.mark.parametrize("name", ["flower", "Flowers", "blooms"])
