@@ -57,16 +57,18 @@ def groupings_of(contexts: Sequence[Context]) -> list[Grouping]:
     ]
 
 
-def event_groups(photos: Sequence[Photo]) -> np.ndarray:
+def event_groups(photos: Sequence[Photo], copies: np.ndarray | None = None) -> np.ndarray:
     """A number for each photo, shared by the photos of one outing, folder or album.
 
+    Photos with the same number in ``copies`` stay together too.
     A group with over a third of all photos is a heap and not an event, so it binds nothing.
     Neither does a kind of group that would chain the others into such a heap.
     """
     contexts, count = contexts_of(photos), len(photos)
-    events = np.arange(count)
+    events = np.arange(count) if copies is None else copies
     if not any(photo.context for photo in photos):
         return events
+    events = np.unique(events, return_inverse=True)[1]
     folders, _, albums = _by_filing(contexts)
     for grouping in (*_by_time(contexts, [_EVENT_PAUSE]), folders, albums):
         small = grouping.sizes[grouping.groups] <= _LARGEST_EVENT_SHARE * count

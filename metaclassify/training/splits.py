@@ -6,6 +6,7 @@ import numpy as np
 
 from metaclassify.collection import Photo
 from metaclassify.collection.labels import UNKNOWN, YES
+from metaclassify.neighbours.events import event_groups
 from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.neighbours.protocols import uniform_hash
 from metaclassify.progress import log
@@ -15,6 +16,8 @@ LEAST_FOR_TEST = 500
 """A collection with fewer labelled photos keeps no test part."""
 _LEAST_VALIDATION = 1000
 """To a method that cross-validates, a smaller validation part is worth more as training photos."""
+_LEAST_GROUPS = 3
+_SHARE_WORTH_SAYING = 0.05
 
 
 def assign_splits(
@@ -24,8 +27,12 @@ def assign_splits(
     groups: np.ndarray,
     seed: int,
     cross_validates: bool,
+    events: str = "new",
 ) -> np.ndarray:
-    """The source's own splits, with the missing parts carved from its training photos."""
+    """The source's own splits, with the missing parts carved from its training photos.
+
+    For ``new`` events those parts take whole events, and for ``known`` ones single photos.
+    """
     given = np.array([photo.split or "" for photo in photos], "U10")
     splits = np.where(given == "", "train", given)
     splits[(truth == UNKNOWN).all(axis=1) & (given != "test")] = "unlabelled"
@@ -44,8 +51,39 @@ def assign_splits(
         shares["val"] = HELD_OUT
     if shares and len(rows):
         hashes = uniform_hash(photoset.seeds[rows], seed)
-        splits[rows] = share_out(stratified(truth[rows], groups[rows], hashes), shares)
+        if events == "new":
+            groups = event_groups(photos, groups)
+        places = stratified(truth[rows], groups[rows], hashes)
+        if events == "new" and any(photo.context for photo in photos):
+            places[_needed_for_training(truth[rows], groups[rows])] = 1
+        splits[rows] = share_out(places, shares)
+    _say_which_events(photos, splits)
     return splits
+
+
+def _needed_for_training(truth: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """The photos of the groups that a label cannot spare, because it is in so few."""
+    needed = np.zeros(len(truth), bool)
+    for positives in (truth == YES).T:
+        if len(own := np.unique(groups[positives])) < _LEAST_GROUPS:
+            needed |= np.isin(groups, own)
+    return needed
+
+
+def _say_which_events(photos: Sequence[Photo], splits: np.ndarray) -> None:
+    """Cross-validation takes single photos, or a pet seen on two days could not be learned."""
+    events = event_groups(photos)
+    training = events[splits == "train"]
+    if "val" in splits:
+        share = np.isin(events[splits == "val"], training).mean()
+    else:
+        share = (np.bincount(training)[training] > 1).mean() if len(training) else 0
+    if share >= _SHARE_WORTH_SAYING:
+        log.info(
+            "Validation is on new photos of known events (%.0f%% of them), "
+            "so expect less on new events.",
+            100 * share,
+        )
 
 
 def _keep_copies_out_of_validation(splits: np.ndarray, groups: np.ndarray) -> None:
