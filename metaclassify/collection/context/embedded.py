@@ -72,12 +72,13 @@ _Fields = dict[str, list[str]]
 
 
 def context_in(stores: Stores) -> Context | None:
-    """Field by field, a sidecar counts before embedded XMP, and that before IPTC and EXIF."""
+    """Field by field: a sidecar, embedded XMP, IPTC, EXIF. Later edits of IPTC beat XMP."""
     blocks = stores.blocks
     fields = _exif_fields(blocks.exif) if blocks.exif.raw else {}
-    if blocks.iptc:
-        fields |= _iptc_fields(blocks.iptc)
-    for store in (stores.embedded_xmp, *reversed(stores.sidecars.values())):
+    iptc = _iptc_fields(blocks.iptc)
+    xmp = _xmp_fields(packet.rdf) if (packet := stores.embedded_xmp.packet) else {}
+    fields |= xmp | iptc if blocks.iptc_was_edited else iptc | xmp
+    for store in reversed(stores.sidecars.values()):
         if store.packet:
             fields |= _xmp_fields(store.packet.rdf)
     return context_from(fields)

@@ -6,17 +6,26 @@ from datetime import datetime, timedelta
 
 import dateutil.parser
 
+from metaclassify.keywords.spelling import fold
+
 EPOCH = datetime(1970, 1, 1)
 SECONDS_A_DAY = 86_400
 
+_MAX_CHARACTERS = 60
 _YEARS = range(1826, 2100)
 # The years to whose first day clocks and file formats fall back.
 _DEFAULT_YEARS = {1900, 1904, 1970, 1980, 2000}
 _YEAR_FIRST = re.compile(r"(\d{4})[-:/.]?(\d\d)[-:/.]?(\d\d)(?:[ T_]+(\d\d):?(\d\d):?(\d\d)?\S*)?")
 _UNIX_TIME = re.compile(r"(\d{9,10})(?:\d{3}|\.\d*)?")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)[-/.]\d{2,4}\b")
-_NUMBER = re.compile(r"\d+(?:\.\d+)?(?:e-\d+)?")
-_SOUTH_OR_WEST = re.compile(r"^\s*[-\N{MINUS SIGN}]|(?<![a-z])(s|w|south|west)(?![a-z])", re.I)
+_SPREADSHEET_DAYS = re.compile(r"[1-7]\d{4}(\.\d+)?")
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30)
+_NUMBER = r"\d+(?:\.\d+)?(?:e[-+]?\d+)?"
+_COMPASS = r"(?:[\s,]*(?:north|south|east|west|[nsew])\b)*"
+_DEGREES = re.compile(
+    rf"(?P<before>[-+\N{{MINUS SIGN}}nsew]?)\s*(?P<parts>(?:{_NUMBER}(?:deg|[^\w.+-])*){{1,3}})"
+    rf"(?P<after>{_COMPASS})"
+)
 
 
 def parse_time(text: str, day_first: bool | None = None) -> float | None:
@@ -63,10 +72,12 @@ def parse_position(latitude: str, longitude: str) -> tuple[float, float] | None:
 def _moment(text: str, day_first: bool | None) -> datetime | None:
     if match := _UNIX_TIME.fullmatch(text):
         return EPOCH + timedelta(seconds=int(match[1]))
+    if _SPREADSHEET_DAYS.fullmatch(text):
+        return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(text) * SECONDS_A_DAY))
     if match := _YEAR_FIRST.fullmatch(text):
         year, month, day, hour, minute, second = map(int, match.groups("0"))
         return datetime(year, month, day, hour, minute, second)
-    if not 6 <= len(text) <= 50 or (day_first is None and needs_date_order(text)):
+    if not 6 <= len(text) <= _MAX_CHARACTERS or (day_first is None and needs_date_order(text)):
         return None
     text = re.sub(r"^(\d{4}):(\d\d):", r"\1-\2-", text)
     day_first = bool(_YEAR_LAST.match(text)) and (day_first or False not in date_orders([text]))
@@ -87,10 +98,12 @@ def _is_default(moment: datetime) -> bool:
 
 def _degrees(text: str) -> float | None:
     """From ``-38.7``, ``38,7``, XMP's ``38,42.5S`` or ExifTool's ``38 deg 42' 30" S``."""
-    if re.fullmatch(r"\s*[-+]?\d+,\d+\s*", text):
+    text = fold(text)
+    if re.fullmatch(r"[-+]?\d+,\d+", text):
         text = text.replace(",", ".")
-    parts = _NUMBER.findall(text)
-    if not 1 <= len(parts) <= 3:
+    if len(text) > _MAX_CHARACTERS or not (match := _DEGREES.fullmatch(text)):
         return None
+    parts = re.findall(_NUMBER, match["parts"])
     degrees = sum(float(part) / 60**place for place, part in enumerate(parts))
-    return -degrees if _SOUTH_OR_WEST.search(text) else degrees
+    sign = match["before"] or match["after"].strip()[:1]
+    return -degrees if sign in ("-", "\N{MINUS SIGN}", "s", "w") else degrees
