@@ -1,33 +1,53 @@
-"""Write a results file's labels into a photo library as keywords, and take them out again."""
+"""Write labels into a photo library as keywords, and take them out again."""
 
 import os
-import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
-from metaclassify.annotation.results import Result, read_results
+from metaclassify.annotation.decisions import Decisions
+from metaclassify.annotation.results_reader import read_results
 from metaclassify.collection import Photo, ReadOptions, read_collection
+from metaclassify.collection.answers import AnswerStore
 from metaclassify.collection.identity import identify
-from metaclassify.errors import InputError, Problem, SettingsError
-from metaclassify.keywords.edit import APPLICATIONS, Change, FolderEditor
+from metaclassify.errors import Problem, SettingsError, quoted, some_of
+from metaclassify.keywords.applications import ANY_APPLICATION, APPLICATIONS, Application
+from metaclassify.keywords.edit import Editor, Outcome
 from metaclassify.keywords.embed import find_exiftool
-from metaclassify.keywords.limits import noting
+from metaclassify.keywords.fields import leaf
+from metaclassify.keywords.ledger import Identities
+from metaclassify.keywords.plan import Request
 from metaclassify.keywords.record import Keyword
 from metaclassify.keywords.spelling import fold
-from metaclassify.keywords.xmp import check_storable
-from metaclassify.progress import log, progress
-from metaclassify.storage import StrPath, cache_folder
-from metaclassify.storage.folders import locked
+from metaclassify.progress import log
+from metaclassify.storage import StrPath
+
+__all__ = ["KeywordEdit", "Outcome", "apply_results", "edit_keywords", "undo"]
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """The files that were changed, or would be, and those that were passed over."""
+class KeywordEdit:
+    """The keywords to give one photo, and the labels to take from it if they are ours."""
 
-    changes: list[Change] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
+    photo: Photo
+    add: Sequence[Keyword] = ()
+    remove: Sequence[str] = ()
+    restore: Sequence[str] = ()
+    """Labels in ``add`` that are wanted again, although the user once deleted them."""
+
+
+def edit_keywords(
+    edits: Iterable[KeywordEdit],
+    *,
+    application: str | None = None,
+    embed: bool = False,
+    dry_run: bool = False,
+) -> Outcome:
+    """Make the edits in the photos' XMP sidecars or, with ``embed``, in the photos themselves."""
+    target = _application(application, needs_exiftool=embed and not dry_run)
+    return _edit(list(edits), {}, Outcome(), target, embed=embed, dry_run=dry_run)
 
 
 def apply_results(
@@ -35,134 +55,97 @@ def apply_results(
     source: StrPath,
     options: ReadOptions | None = None,
     *,
+    answers: StrPath | None = None,
     application: str | None = None,
     embed: bool = False,
     dry_run: bool = False,
 ) -> Outcome:
-    """Add each photo's labels to its XMP sidecar or, with ``embed``, to the photo itself."""
-    if application is not None and application not in APPLICATIONS:
-        raise SettingsError(f"unknown application {application!r}; use {', '.join(APPLICATIONS)}")
-    if embed and not dry_run:
-        find_exiftool()
+    """Record the answers in a results file, and write those of its labels that nobody rejected.
+
+    ``answers`` is a table that takes the place of the source's own store.
+    """
+    target = _application(application, needs_exiftool=embed and not dry_run)
     lines = list(read_results(Path(results)))
-    outcome = Outcome()
-    photos = read_collection(source, options or ReadOptions()).photos
-    keywords = _keywords_by_path(
-        _matched(lines, photos, source, outcome.problems), outcome.problems
-    )
-    target = APPLICATIONS[application] if application else None
-
-    def add(editor: FolderEditor, photo: Path) -> Iterator[Change]:
-        return editor.add(photo, list(keywords[photo].values()), target, inside=embed)
-
-    _edit(keywords, add, outcome, title="Writing keywords", dry_run=dry_run)
-    return outcome
+    collection = read_collection(source, options or ReadOptions())
+    decisions = Decisions(lines, collection)
+    store = AnswerStore(collection, answers)
+    decisions.settle(store, os.path.getmtime(results), dry_run=dry_run)
+    edits = [KeywordEdit(*decided) for decided in decisions.by_photo()]
+    outcome = Outcome(problems=decisions.problems)
+    return _edit(edits, decisions.identities, outcome, target, embed=embed, dry_run=dry_run)
 
 
 def undo(source: StrPath, options: ReadOptions | None = None, *, dry_run: bool = False) -> Outcome:
-    """Remove the keywords that ``apply_results`` added to the photos of ``source``."""
+    """Remove the keywords that were added to the photos of ``source``."""
     photos = read_collection(source, options or ReadOptions()).photos
-    paths = dict.fromkeys(_absolute(photo) for photo in photos)
+    paths = dict.fromkeys(_real_paths(photos))
     outcome = Outcome()
-    _edit(paths, FolderEditor.undo, outcome, title="Removing keywords", dry_run=dry_run)
+    editor = Editor(Identities(identify, list(paths)), outcome, dry_run=dry_run)
+    editor.run([Request(Path(path), undo=True) for path in paths], "Removing keywords")
+    _warn_of_copies(outcome)
     return outcome
 
 
-def _matched(
-    results: list[Result], photos: list[Photo], source: StrPath, problems: list[Problem]
-) -> list[tuple[Result, Photo]]:
-    """A result's name is only ever looked up among the source's photos, never opened as a path."""
-    by_name = {_portable(photo.name): photo for photo in photos}
-    by_name.update((photo.name, photo) for photo in photos)
-    pairs = []
-    for result in results:
-        if photo := by_name.get(result.image) or by_name.get(_portable(result.image.strip())):
-            pairs.append((result, photo))
-        elif result.keywords:
-            cause = f"not among the photos of {source}; give the source that was annotated"
-            problems.append(Problem(result.image, cause))
-    return [(result, photo) for result, photo in pairs if result.keywords]
-
-
-def _portable(name: str) -> str:
-    """A name as it may come back from another system, or through a CSV file."""
-    valid = name.encode(errors="backslashreplace").decode()
-    return unicodedata.normalize("NFC", valid).replace("\\", "/").removeprefix("./")
-
-
-def _keywords_by_path(
-    pairs: list[tuple[Result, Photo]], problems: list[Problem]
-) -> dict[Path, dict[str, Keyword]]:
-    """For each photo that is still the one that was annotated, the labels that are not its tags."""
-    keywords: dict[Path, dict[str, Keyword]] = defaultdict(dict)
-    identities = identify([photo.path for _, photo in pairs])
-    for (result, photo), identity in zip(pairs, identities, strict=True):
-        if isinstance(identity, Problem):
-            problems.append(identity)
-            continue
-        with noting(Path(photo.path), problems):
-            _check(result, identity)
-            keywords[_absolute(photo)].update(_wanted(result, photo))
-    left_out = [(x, photo.name) for result, photo in pairs for x in _left_out(result, photo)]
-    if left_out:
-        log.info(
-            "Leaving out %d that are in labels but not in new, such as %r of %r: "
-            "they were struck out, or the photo has a synonym or a narrower term.",
-            len(left_out),
-            *left_out[0],
-        )
-    return keywords
-
-
-def _left_out(result: Result, photo: Photo) -> list[str]:
-    carried = set(map(fold, photo.tags + photo.added))
-    return [label for label in result.not_new if fold(label) not in carried]
-
-
-def _wanted(result: Result, photo: Photo) -> dict[str, Keyword]:
-    """Our earlier keywords count too, since this run may write them to another place."""
-    left_out = _left_out(result, photo)
-    unwanted = {fold(label.rpartition("|")[2]) for label in left_out} | set(map(fold, photo.tags))
-    return {fold(k[-1]): k for k in result.keywords if fold(k[-1]) not in unwanted}
-
-
-def _check(result: Result, identity: str) -> None:
-    if result.id and result.id != identity:
-        raise InputError("is not the picture that was annotated under this name; annotate it again")
-    for keyword in result.keywords:
-        for level in keyword:
-            check_storable(level)
-
-
-def _absolute(photo: Photo) -> Path:
-    folder, name = os.path.split(photo.path)
-    return Path(os.path.realpath(folder), name)
+def _application(name: str | None, *, needs_exiftool: bool) -> Application:
+    if name is not None and name not in APPLICATIONS:
+        raise SettingsError(f"unknown application {quoted(name)}; use {', '.join(APPLICATIONS)}")
+    if needs_exiftool:
+        find_exiftool()
+    return APPLICATIONS[name] if name else ANY_APPLICATION
 
 
 def _edit(
-    photos: Iterable[Path],
-    edit: Callable[[FolderEditor, Path], Iterator[Change]],
+    edits: list[KeywordEdit],
+    known: Mapping[str, str],
     outcome: Outcome,
+    application: Application,
     *,
-    title: str,
+    embed: bool,
     dry_run: bool,
-) -> None:
-    folders = defaultdict(list)
-    for photo in photos:
-        folders[photo.parent].append(photo)
-    total = sum(map(len, folders.values()))
-    # Two runs at once would each save a ledger without the other's entries.
-    with (
-        locked(cache_folder() / "apply"),
-        progress(title=title, unit="photos", total=total) as bar,
-    ):
-        for folder, group in folders.items():
-            editor = FolderEditor(folder, dry_run=dry_run)
-            try:
-                for photo in group:
-                    with noting(photo, outcome.problems):
-                        outcome.changes.extend(edit(editor, photo))
-                    bar.update()
-            finally:
-                with noting(folder, outcome.problems):
-                    editor.finish()
+) -> Outcome:
+    """``known`` has the identities that the caller has found, by the photos' paths."""
+    by_path = defaultdict(list)
+    for path, edit in zip(_real_paths(edit.photo for edit in edits), edits, strict=True):
+        by_path[path].append(edit)
+    identities = Identities(identify, list(by_path))
+    identities.known.update((p, known[x[0].photo.path]) for p, x in by_path.items() if known)
+    requests = [_request(path, x, application, outcome.problems) for path, x in by_path.items()]
+    Editor(identities, outcome, application, embed, dry_run).run(requests, "Writing keywords")
+    _warn_of_copies(outcome)
+    if application.keeps_edits_in_sidecar and any(x.action == "create" for x in outcome.changes):
+        log.warning(
+            "darktable clears a photo's edits when it reads a sidecar that it did not write. If "
+            "you have edited photos that had no sidecar, run undo, choose 'write sidecar files' "
+            "in darktable, and apply again."
+        )
+    return outcome
+
+
+def _request(
+    path: str, edits: list[KeywordEdit], application: Application, problems: list[Problem]
+) -> Request:
+    """A table may list one photo several times."""
+    add = [keyword for edit in edits for keyword in edit.add]
+    if application.splits_at_commas and (cut := [k for k in add if "," in "".join(k)]):
+        cause = f"darktable would cut {quoted('|'.join(cut[0]))} at its comma; rename the label"
+        problems.append(Problem(path, cause))
+        add = [keyword for keyword in add if keyword not in cut]
+    remove = {fold(label) for edit in edits for label in edit.remove}
+    restore = {fold(label) for edit in edits for label in edit.restore}
+    return Request(Path(path), add, remove, restore and restore & set(map(leaf, add)))
+
+
+def _real_paths(photos: Iterable[Photo]) -> list[str]:
+    """A link to a photo keeps its own name and folder, where its sidecar belongs."""
+    real_folder = cache(os.path.realpath)
+    parts = (os.path.split(photo.path) for photo in photos)
+    return [os.path.join(real_folder(folder), name) for folder, name in parts]
+
+
+def _warn_of_copies(outcome: Outcome) -> None:
+    if outcome.copies:
+        log.warning(
+            "These words stay, as they may be your own. Where an application copied or moved "
+            "them from our keywords, delete them in that application: %s",
+            some_of(f"{x.file} ({x.cause})" for x in outcome.copies),
+        )

@@ -1,12 +1,11 @@
-"""Results files, as CSV or JSON Lines: written as predictions arrive, and read for ``apply``."""
+"""Results files, as CSV or JSON Lines: written as predictions arrive."""
 
 import csv
 import heapq
 import io
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TextIO
@@ -15,35 +14,17 @@ from metaclassify.classifier.prediction import Prediction, Reason
 from metaclassify.collection.cells import (
     SEMICOLON,
     as_text,
-    find_separator,
-    from_text,
-    is_nested,
-    items,
 )
-from metaclassify.collection.rows import Table, read_table
-from metaclassify.errors import InputError, SettingsError
-from metaclassify.keywords.fields import split_levels
-from metaclassify.keywords.record import Keyword
-from metaclassify.keywords.spelling import fold
+from metaclassify.errors import SettingsError
 from metaclassify.storage import Output, StrPath
 
 COLUMNS = ("image", "id", "tags", "labels", "new", "hierarchy")
+SUGGESTED = "suggested"
+"""A CSV file's last column repeats the labels, so that ``apply`` can see what a person changed."""
+SCORE_PREFIX = "score:"
 SCORE = "%#.7g"  # All that a float32 holds, so that rounding makes no ties.
-MAX_RESULTS_BYTES = 2**36  # A million photos with a thousand scores each take 25 GB.
 
 _json = json.JSONEncoder(ensure_ascii=False).encode
-
-
-@dataclass(frozen=True, slots=True)
-class Result:
-    """What a results file asks ``apply`` to do for one photo."""
-
-    image: str
-    id: str
-    """Empty in a file that somebody wrote without identities."""
-    keywords: tuple[Keyword, ...]
-    not_new: tuple[str, ...] = ()
-    """The labels that ``new`` lacks: the photo has them or a synonym, or they were struck out."""
 
 
 def check_results_path(path: Path) -> None:
@@ -63,19 +44,13 @@ def write_results(
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
         return _write_csv(predictions, sys.stdout, max_scores)
     write = _writer_for(Path(path))
+    encoding = "utf-8-sig" if write is _write_csv else "utf-8"  # Excel needs the mark.
     with (
         Output.at(path, "results").draft() as draft,
         # A file name need not be valid Unicode.
-        draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+        draft.open("w", encoding=encoding, errors="backslashreplace", newline="") as file,
     ):
         return write(predictions, file, max_scores)
-
-
-def read_results(path: Path) -> Iterator[Result]:
-    """The lines of a results file, also after a spreadsheet has saved it again."""
-    table = read_table(path, ["image"], MAX_RESULTS_BYTES)
-    if table.columns:
-        yield from _ResultsTable(table)
 
 
 def _writer_for(path: Path) -> Callable[[Iterable[Prediction], TextIO, int | None], int]:
@@ -145,12 +120,14 @@ def _write_csv(predictions: Iterable[Prediction], file: TextIO, cap: int | None)
     for prediction in predictions:
         if not count:
             columns = _ScoreColumns(list(prediction.scores) if cap != 0 else [])
-            table.writerow([*COLUMNS, *(f"score:{label}" for label in columns.labels)])
+            table.writerow([*COLUMNS, *(SCORE_PREFIX + x for x in columns.labels), SUGGESTED])
         numbers = columns.text(_best(prediction.scores, cap))
-        file.write(f"{_csv_line(_csv_cells(prediction))}{numbers}\n")
+        suggested = [x if x in prediction.new else f"({x})" for x in prediction.labels]
+        last = _csv_line(["", _list_cell(suggested)])
+        file.write(f"{_csv_line(_csv_cells(prediction))}{numbers}{last}\n")
         count += 1
     if not count:
-        table.writerow(COLUMNS)
+        table.writerow([*COLUMNS, SUGGESTED])
     return count
 
 
@@ -194,63 +171,3 @@ def _list_cell(texts: Sequence[str]) -> str:
     ):
         return _json(guarded).replace(SEMICOLON, r"\u003b")
     return cell
-
-
-class _ResultsTable:
-    """Finds a results file's columns, and then turns its rows into results."""
-
-    def __init__(self, table: Table) -> None:
-        self._table = table
-        self._columns = {name: table.column(name) for name in COLUMNS}
-        labels = self._columns["labels"] = table.column("labels", "new")
-        if labels is None:
-            raise InputError(f"{table.path}: has no labels column; give a file that annotate wrote")
-        self._is_json = table.path.suffix.lower() in (".jsonl", ".ndjson", ".json")
-        ours = self._is_json or self._columns["id"] is not None
-        self._separator = SEMICOLON if ours else find_separator(table, labels, kaggle=False)
-
-    def __iter__(self) -> Iterator[Result]:
-        for line, row in self._table:
-            cells = {name: row.get(column) for name, column in self._columns.items() if column}
-            try:
-                yield self._result(cells)
-            except ValueError as error:
-                raise InputError(f"{self._table.path}, line {line}: {error}") from error
-
-    def _result(self, cells: dict[str, Any]) -> Result:
-        image = self._text(str(cells["image"] or ""))
-        if not image.strip():
-            raise ValueError("names no image; fill or remove the row")
-        labels = self._items(cells["labels"])
-        parents = self._parents(cells.get("hierarchy"))
-        keywords = [(*parents.get(fold(label), ()), *split_levels(label)) for label in labels]
-        identity = str(cells.get("id") or "").strip().lower()
-        return Result(image, identity, tuple(filter(None, keywords)), self._not_new(labels, cells))
-
-    def _parents(self, cell: Any) -> dict[str, Keyword]:
-        if isinstance(cell, dict):
-            return {fold(label): self._levels(parents) for label, parents in cell.items()}
-        paths = filter(None, map(split_levels, self._items(cell)))
-        return {fold(path[-1]): path[:-1] for path in paths}
-
-    @staticmethod
-    def _levels(parents: Any) -> Keyword:
-        if not (isinstance(parents, list) and all(isinstance(level, str) for level in parents)):
-            raise ValueError(
-                "hierarchy must give each label a list of its parents; correct this row"
-            )
-        return split_levels("|".join(parents))
-
-    def _not_new(self, labels: list[str], cells: dict[str, Any]) -> tuple[str, ...]:
-        if cells.get("new") is None:
-            return ()
-        new = set(map(fold, self._items(cells["new"])))
-        return tuple(label for label in labels if fold(label) not in new)
-
-    def _items(self, cell: Any) -> list[str]:
-        if is_nested(cell):
-            raise ValueError("labels must be a list of words; correct this row")
-        return list(map(self._text, items(cell, self._separator)))
-
-    def _text(self, text: str) -> str:
-        return text if self._is_json else from_text(text)

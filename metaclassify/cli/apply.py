@@ -13,7 +13,8 @@ from metaclassify.cli.sections import Sectioned
 from metaclassify.cli.source import source_options
 from metaclassify.collection import ReadOptions
 from metaclassify.errors import SettingsError
-from metaclassify.keywords.edit import APPLICATIONS
+from metaclassify.keywords.applications import APPLICATIONS
+from metaclassify.keywords.record import Keyword
 
 if TYPE_CHECKING:
     from metaclassify.annotation.apply import Outcome
@@ -32,6 +33,9 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes,
     help="Name sidecars as this application does.  [default: the existing one, else photo.jpg.xmp]",
 )
 @click.option("--embed", is_flag=True, help="Write into the photos themselves, through ExifTool.")
+@click.option(
+    "--answers", type=PATH, help="A table of answers, in place of the source's own store."
+)
 @source_options
 def command(
     results: Path,
@@ -39,12 +43,16 @@ def command(
     dry_run: bool,
     application: str | None,
     embed: bool,
+    answers: Path | None,
     read_options: ReadOptions,
 ) -> None:
     """Write the labels in RESULTS into XMP sidecars beside the photos of SOURCE.
 
     RESULTS comes from annotate or from its review page. A photo gets only the keywords that it
     lacks, and everything else in its sidecar stays. The undo command takes them out again.
+
+    The labels that you accepted, typed in, rejected or deleted in RESULTS are recorded as answers.
+    A label that you rejected, or deleted in your photo manager, is never written.
 
     \b
     Example:
@@ -55,9 +63,15 @@ def command(
 
     _check_results(results)
     outcome = apply_results(
-        results, source, read_options, application=application, embed=embed, dry_run=dry_run
+        results,
+        source,
+        read_options,
+        answers=answers,
+        application=application,
+        embed=embed,
+        dry_run=dry_run,
     )
-    report(outcome, "Would add" if dry_run else "Added")
+    report(outcome, dry_run=dry_run)
 
 
 def _check_results(results: Path) -> None:
@@ -66,18 +80,32 @@ def _check_results(results: Path) -> None:
     if results.suffix.lower() == ".html":
         raise SettingsError(
             f"{results}: the page keeps its decisions in your browser; press Save there, "
-            f"and apply the {results.stem}-accepted.jsonl that it downloads"
+            f"and apply the .jsonl file that it downloads"
         )
     check_exists(results, "a file that annotate -o wrote, or that the review page saved")
 
 
-def report(outcome: "Outcome", verb: str) -> None:
-    """Print a line for each changed file, a total, and the files that were passed over."""
-    print_table(
-        (change.action, from_here(change.file), "; ".join(map("|".join, change.keywords)))
-        for change in outcome.changes
-    )
-    keywords = sum(len(change.keywords) for change in outcome.changes)
-    total = f"{verb} {counted(keywords, 'keyword')} in {counted(len(outcome.changes), 'file')}."
-    click.echo(total if outcome.changes else "Nothing was changed.")
+def report(outcome: "Outcome", *, dry_run: bool) -> None:
+    """Print a line for each changed file, the totals, and the files that were passed over."""
+    added = [(x.action, x.file, x.added) for x in outcome.changes if x.added]
+    # Beside a removed keyword, "embed" would read as if it were being added.
+    removed = [
+        (x.action.replace("embed", "update"), x.file, x.removed)
+        for x in outcome.changes
+        if x.removed or not x.added
+    ]
+    _print_changes(added, "Would add" if dry_run else "Added")
+    _print_changes(removed, "Would remove" if dry_run else "Removed")
+    if not outcome.changes:
+        click.echo("Nothing was changed.")
     finish(replace(x, file=str(from_here(Path(x.file)))) for x in outcome.problems)
+
+
+def _print_changes(changes: list[tuple[str, Path, tuple[Keyword, ...]]], verb: str) -> None:
+    if changes:
+        print_table(
+            (action, from_here(file), "; ".join(map("|".join, keywords)))
+            for action, file, keywords in changes
+        )
+        total = sum(len(keywords) for *_, keywords in changes)
+        click.echo(f"{verb} {counted(total, 'keyword')} in {counted(len(changes), 'file')}.")

@@ -1,6 +1,5 @@
 """``metaclassify undo``."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -27,7 +26,4 @@ def command(source: Path, dry_run: bool, read_options: ReadOptions) -> None:
     """
     from metaclassify.annotation.apply import undo
 
-    outcome = undo(source, read_options, dry_run=dry_run)
-    # "embed" beside a keyword would read as if it were being added.
-    changes = [replace(x, action="update") if x.action == "embed" else x for x in outcome.changes]
-    report(replace(outcome, changes=changes), "Would remove" if dry_run else "Removed")
+    report(undo(source, read_options, dry_run=dry_run), dry_run=dry_run)

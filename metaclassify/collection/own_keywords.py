@@ -15,11 +15,12 @@ import xxhash
 from metaclassify import __version__
 from metaclassify.collection.context.embedded import context_in
 from metaclassify.collection.context.fields import context_from_json, context_to_json, merged
+from metaclassify.collection.identity import identify
 from metaclassify.collection.memo import file_stamp, remembered
 from metaclassify.collection.photos import Collection, Context, MemoryFile, Photo
 from metaclassify.collection.walk import is_photo, names_in
 from metaclassify.keywords import Keywords, Siblings
-from metaclassify.keywords.ledger import LEDGER_NAME
+from metaclassify.keywords.ledger import LEDGER_NAME, Identities
 from metaclassify.keywords.read import keywords_in
 from metaclassify.keywords.siblings import loose_name
 from metaclassify.keywords.spelling import distinct
@@ -27,7 +28,7 @@ from metaclassify.keywords.stores import Stores
 
 _Metadata = tuple[Keywords, Context | None]
 
-_NOTHING = json.dumps([[], [], [], None])
+_NOTHING = json.dumps([[], [], [], [], None])
 
 
 def with_own_keywords(collection: Collection) -> Collection:
@@ -40,7 +41,11 @@ def with_own_keywords(collection: Collection) -> Collection:
             continue
         keywords, context = found[0], merged(photo.context, found[1])
         tags = tuple(map(sys.intern, distinct((*keywords.tags, *photo.tags))))
-        photos.append(replace(photo, tags=tags, added=keywords.added, context=context))
+        photos.append(
+            replace(
+                photo, tags=tags, added=keywords.added, deleted=keywords.deleted, context=context
+            )
+        )
         sources.update(keywords.sources)
         problems += keywords.problems
     problems = list(dict.fromkeys(problems))
@@ -50,7 +55,8 @@ def with_own_keywords(collection: Collection) -> Collection:
 class _Folder:
     """One folder's files, listed once. Only the ``wanted`` families are looked at any closer."""
 
-    def __init__(self, path: str, wanted: set[str]) -> None:
+    def __init__(self, path: str, wanted: set[str], identities: Identities) -> None:
+        self._identities = identities
         self._path, self._names = path, names_in(path)
         self._ledger_stamp = file_stamp(os.path.join(path, LEDGER_NAME))
         self._families = defaultdict(list)
@@ -63,7 +69,9 @@ class _Folder:
     def siblings(self) -> Siblings:
         """A ledger follows photos that were renamed, and so needs all the names."""
         related = chain.from_iterable(self._families.values())
-        return Siblings(self._path, self._names if self._ledger_stamp else related)
+        return Siblings(
+            self._path, self._names if self._ledger_stamp else related, self._identities
+        )
 
     def _family_stamp(self, family: str) -> str:
         """Changes with all that can bear on a photo's keywords, apart from the photo itself."""
@@ -85,7 +93,7 @@ def _metadata(photos: list[Photo]) -> Iterator[_Metadata | None]:
     paths = [photo.path for photo in photos]
     family_of = dict(zip(paths, _families(list(map(os.path.basename, paths))), strict=True))
     wanted = set(family_of.values())
-    folder_at = cache(partial(_Folder, wanted=wanted))
+    folder_at = cache(partial(_Folder, wanted=wanted, identities=Identities(identify, paths)))
 
     def stamp(path: str) -> str:
         sidecars = folder_at(os.path.dirname(path)).family_stamp(family_of[path])
@@ -101,9 +109,13 @@ def _metadata(photos: list[Photo]) -> Iterator[_Metadata | None]:
         found, context = keywords_in(stores), context_in(stores)
         if found.problems:
             return found, context
-        return json.dumps([found.tags, found.added, found.sources, context_to_json(context)])
+        return json.dumps(
+            [found.tags, found.added, found.deleted, found.sources, context_to_json(context)]
+        )
 
-    for found in remembered("metadata", paths, stamp=stamp, learn=learn, title="Reading keywords"):
+    for found in remembered(
+        "keywords-and-context", paths, stamp=stamp, learn=learn, title="Reading keywords"
+    ):
         if not isinstance(found, str):
             yield found
         elif found == _NOTHING:

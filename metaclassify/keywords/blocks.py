@@ -149,7 +149,9 @@ def _png(file: BinaryIO, blocks: Blocks) -> None:
             try:
                 _png_text(kind, _read(file, size), blocks)
             except (ValueError, zlib.error) as error:
-                raise InputError("a text chunk of this PNG is damaged; save it again") from error
+                raise InputError(
+                    "a text chunk of this PNG is damaged; copy the photo again from a backup"
+                ) from error
 
 
 def _png_text(kind: bytes, chunk: bytes, blocks: Blocks) -> None:

@@ -1,190 +1,208 @@
-"""Change the keywords of one folder's photos: which files get them, and in what order.
+"""Carry out requests in a library: lock each folder, write the files, and keep the ledger.
 
 A file's record is written in the same step as its keywords, and the folder's ledger afterwards.
 So after a kill at any point, no record claims a keyword that we did not write.
 """
 
-import stat
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from metaclassify.errors import InputError, OutputError
-from metaclassify.keywords.embed import EMBEDDABLE_SUFFIXES, embed
-from metaclassify.keywords.merge import add_keywords, among, mark_as_made, remove_keywords
-from metaclassify.keywords.record import Keyword, Record
-from metaclassify.keywords.siblings import Siblings, is_raw
-from metaclassify.keywords.stores import Store, Stores
-from metaclassify.keywords.xmp import Packet
-from metaclassify.storage import write_atomically
+from metaclassify.errors import InputError, OutputError, Problem
+from metaclassify.keywords.applications import ANY_APPLICATION, Application
+from metaclassify.keywords.embed import NewVersions, new_versions
+from metaclassify.keywords.ledger import Entry, Identities, Ledger
+from metaclassify.keywords.limits import noting
+from metaclassify.keywords.plan import Plan, Request, plan
+from metaclassify.keywords.siblings import Siblings
+from metaclassify.keywords.stores import Stores
+from metaclassify.keywords.writing import (
+    Change,
+    ChangedMeanwhileError,
+    check_allowed,
+    write_sidecar,
+)
+from metaclassify.parallel import batched
+from metaclassify.progress import progress
+from metaclassify.storage import cache_database
 from metaclassify.storage.atomic import remove_abandoned
+from metaclassify.storage.attributes import readers
+from metaclassify.storage.locks import locked_folder
+from metaclassify.storage.protected import check_outside_packages
+
+ATTEMPTS = 3
+# A batch shares one run of ExifTool, whose new versions wait in the temporary folder.
+BATCH_PHOTOS = 1000
+BATCH_BYTES = 2**29
+BATCH_FOLDERS = 100
+
+_INDEX = "CREATE TABLE IF NOT EXISTS ledgers (id TEXT, folder BLOB, PRIMARY KEY (id, folder))"
 
 
 @dataclass(frozen=True)
-class Application:
-    """Where a photo manager looks for keywords."""
+class Outcome:
+    """The files that were changed, or would be, and those that were passed over."""
 
-    names_by_stem: bool
-    """Whether it reads ``photo.xmp`` rather than ``photo.jpg.xmp``."""
-    raw_sidecars_only: bool = False
-
-
-APPLICATIONS = {
-    "digikam": Application(names_by_stem=False),
-    "darktable": Application(names_by_stem=False),
-    "immich": Application(names_by_stem=False),
-    "photoprism": Application(names_by_stem=False),
-    "captureone": Application(names_by_stem=True),
-    "lightroom": Application(names_by_stem=True, raw_sidecars_only=True),
-}
+    changes: list[Change] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    copies: list[Problem] = field(default_factory=list)
+    """Where the words of removed keywords remain, because they may be the user's own there."""
 
 
-@dataclass(frozen=True)
-class Change:
-    """Keywords that went into one file, or came out of it."""
+@dataclass
+class Editor:
+    """Edits photos, whose folders are named by their real paths, and notes the outcome."""
 
-    file: Path
-    action: str
-    """``create``, ``update``, ``embed`` or ``delete``."""
-    keywords: tuple[Keyword, ...]
+    identities: Identities
+    outcome: Outcome
+    application: Application = ANY_APPLICATION
+    embed: bool = False
+    dry_run: bool = False
 
+    def __post_init__(self) -> None:
+        self._folders: dict[Path, Siblings] = {}
+        self._most_private: dict[Path, Path] = {}
+        self._added: list[tuple[str, bytes]] = []
+        self._removed: list[str] = []
 
-class FolderEditor:
-    """Edits the photos of one folder. Call ``finish`` afterwards, whatever has happened."""
+    def run(self, requests: Sequence[Request], title: str) -> None:
+        """A photo that another program saves meanwhile is read again, and so keeps that edit."""
+        for attempts_left in reversed(range(ATTEMPTS)):
+            by_folder = defaultdict(list)
+            for request in requests:
+                by_folder[request.photo.parent].append(request)
+            with progress(title=title, unit="photos", total=len(requests)) as bar:
+                requests = []
+                # In one order, so that two runs never wait for each other.
+                for folders in batched(sorted(by_folder), BATCH_FOLDERS):
+                    with self._opened(folders):
+                        wanted = (r for folder in self._folders for r in by_folder[folder])
+                        for plans in self._batches(wanted):
+                            requests += self._carry_out(plans, may_retry=attempts_left > 0)
+                            bar.update(len(plans))
+        self._update_other_ledgers()
 
-    def __init__(self, folder: Path, *, dry_run: bool = False) -> None:
-        self._siblings = Siblings.listing(folder)
-        self._ledger = self._siblings.ledger
-        self._dry_run = dry_run
+    @contextmanager
+    def _opened(self, folders: Iterable[Path]) -> Iterator[None]:
+        self._folders = {}
+        with ExitStack() as stack:
+            for folder in folders:
+                with noting(folder, self.outcome.problems):
+                    check_outside_packages(folder)
+                    if not self.dry_run:
+                        stack.enter_context(locked_folder(folder))
+                        remove_abandoned(folder)
+                    self._folders[folder] = Siblings(folder, os.listdir(folder), self.identities)
+                    stack.callback(self._save_ledger, folder)
+            yield
 
-    def add(
-        self,
-        photo: Path,
-        keywords: Sequence[Keyword],
-        application: Application | None = None,
-        *,
-        inside: bool = False,
-    ) -> Iterator[Change]:
-        """Give a photo the keywords that it lacks; ``inside`` puts them into the file itself."""
-        stores = Stores(photo, self._siblings)
-        shown = [stores.winner, *stores.sidecars.values()]
-        _require_readable(stores)
-        theirs = {k for store in shown for k in among(store.fields.minus(stores.ours), keywords)}
-        wanted = [keyword for keyword in keywords if keyword not in theirs]
-        if not wanted:
-            return
-        if not (inside and photo.suffix.lower() in EMBEDDABLE_SUFFIXES):
-            yield from self._add_beside(stores, wanted, application)
-            return
-        yield from self._add_inside(stores, wanted)
-        if any(store.fields for store in stores.sidecars.values()):
-            yield from self._add_beside(stores, wanted, None)  # It would hide the embedded ones.
+    def _save_ledger(self, folder: Path) -> None:
+        ledger = self._folders[folder].ledger
+        if not (self.dry_run or ledger.problems):
+            with noting(ledger.path, self.outcome.problems):
+                ledger.save(like=self._most_private.get(folder))
 
-    def undo(self, photo: Path) -> Iterator[Change]:
-        """Take out of a photo and its sidecars the keywords that ``add`` put in."""
-        stores = Stores(photo, self._siblings)
-        _require_readable(stores)
-        photo = stores.photo
-        entry, inside = self._ledger[photo.name], stores.embedded_xmp
-        if entry.embedded:  # Opening the photo may have shown more trouble.
-            _require_readable(stores)
-        if inside.packet and (ours := inside.record.keywords or entry.embedded):
-            removed = remove_keywords(inside.packet, ours)
-            if removed or inside.record != Record():
-                yield self._write(Change(photo, "embed", removed), inside.packet)
-        for path, store in stores.sidecars.items():
-            assert store.packet
-            ours = store.record.keywords or (*entry.sidecar, *entry.embedded)
-            if not ours:
-                continue
-            removed = remove_keywords(store.packet, ours)
-            if removed or store.record != Record():
-                action = "delete" if store.packet.digest() == store.record.sidecar else "update"
-                yield self._write(Change(path, action, removed), store.packet)
-        self._ledger.put(photo.name, sidecar=(), embedded=())
+    def _batches(self, requests: Iterable[Request]) -> Iterator[list[Plan]]:
+        plans, size = [], 0
+        for request in requests:
+            with noting(request.photo, self.outcome.problems):
+                planned = self._plan(request)
+                size += sum(
+                    w.change.file.stat().st_size
+                    for w in planned.writes
+                    if w.change.action != "create"
+                )
+                plans.append(planned)
+            if len(plans) == BATCH_PHOTOS or size > BATCH_BYTES:
+                yield plans
+                plans, size = [], 0
+        yield plans
 
-    def finish(self) -> None:
-        """Save the ledger, and clear away the drafts of a run that was killed."""
-        if self._dry_run or self._ledger.problems:
-            return
-        self._ledger.save()
-        remove_abandoned(self._siblings.folder)
-
-    def _add_inside(self, stores: Stores, keywords: list[Keyword]) -> Iterator[Change]:
-        photo, store, shown = stores.photo, stores.embedded_xmp, stores.embedded_winner
-        _require_readable(stores)
-        if shown.overrides_xmp:
+    def _plan(self, request: Request) -> Plan:
+        siblings = self._folders[request.photo.parent]
+        stores = Stores(request.photo, siblings)
+        planned = plan(request, stores, self.application, embed=self.embed)
+        if request.undo and not planned.writes and siblings.ledger.is_unproven(request.photo.name):
             raise InputError(
-                "its IPTC keywords are newer than its XMP, and would hide ours; "
-                "save its metadata from your photo manager, or leave out --embed"
+                "has changed since keywords were added to a photo of this name, so they cannot "
+                "be told from your own; remove them in your photo manager"
             )
-        packet = store.packet or Packet()
-        entry = self._ledger[photo.name]
-        ours = store.record.keywords or entry.embedded
-        if added := add_keywords(packet, keywords, ours, shown.fields):
-            yield self._write(Change(photo, "embed", added), packet)
-        self._ledger.put(photo.name, entry.sidecar, packet.record.keywords or ours)
+        for write in planned.writes:
+            check_allowed(write)
+        return planned
 
-    def _add_beside(
-        self, stores: Stores, keywords: list[Keyword], application: Application | None
-    ) -> Iterator[Change]:
-        path, ours = self._sidecar_for(stores, application), stores.ours
-        store = stores.sidecars.get(path, Store())
-        packet = store.packet or self._new_sidecar(stores, path)
-        added = add_keywords(packet, keywords, ours, stores.winner.fields)
-        if store.packet and added:
-            yield self._write(Change(path, "update", added), packet)
-        elif not store.packet and (added or application):
-            mark_as_made(packet, ours)
-            yield self._write(Change(path, "create", added or tuple(keywords)), packet)
-        entry = self._ledger[stores.photo.name]
-        if store.packet or added or application:
-            claimed = tuple(dict.fromkeys(packet.record.keywords or entry.sidecar))
-            self._ledger.put(stores.photo.name, claimed, entry.embedded)
+    def _carry_out(self, plans: list[Plan], *, may_retry: bool) -> list[Request]:
+        """Return the requests that have to be planned again."""
+        if self.dry_run:
+            self.outcome.changes.extend(w.change for planned in plans for w in planned.writes)
+            self.outcome.copies.extend(copy for planned in plans for copy in planned.copies)
+            return []
+        removals = [p for p in plans if any(not w.ours or w.change.removed for w in p.writes)]
+        for planned in removals:
+            self._record(planned, replace(planned.entry, removing=True))
+        for folder in {planned.request.photo.parent for planned in removals}:
+            self._save_ledger(folder)
+        again = []
+        embedded = [w for planned in plans for w in planned.writes if w.change.action == "embed"]
+        with new_versions(embedded) as versions:
+            for planned in plans:
+                with noting(planned.request.photo, self.outcome.problems):
+                    try:
+                        self._write(planned, versions)
+                    except ChangedMeanwhileError:
+                        if not may_retry:
+                            raise
+                        again.append(planned.request)
+        return again
 
-    def _sidecar_for(self, stores: Stores, application: Application | None) -> Path:
-        photo = stores.photo
-        by_name = photo.with_name(f"{photo.name}.xmp")
-        if application is None:
-            counting = [path for path, store in stores.sidecars.items() if store.fields]
-            return next(iter([*counting, *stores.sidecars]), by_name)
-        if not application.names_by_stem:
-            return self._siblings.by_name(photo.name, ".xmp") or by_name
-        takes_sidecar = is_raw(photo.name) and photo.suffix.lower() not in EMBEDDABLE_SUFFIXES
-        if application.raw_sidecars_only and not takes_sidecar:
-            raise InputError("Lightroom reads no sidecar beside this kind of file; add --embed")
-        if not self._siblings.owns_stem(photo.name):
-            raise InputError(f"{photo.stem}.xmp belongs to another photo; add --embed")
-        return self._siblings.by_stem(photo.name, ".xmp") or photo.with_suffix(".xmp")
+    def _write(self, planned: Plan, versions: NewVersions) -> None:
+        entry = planned.entry
+        try:
+            for write in planned.writes:
+                if write.change.action == "embed":
+                    versions.install(write)
+                else:
+                    write_sidecar(write)
+                added = {**entry.added, write.place: write.ours}
+                entry = replace(entry, added=added, keywords_digest=write.keywords_digest)
+                self.outcome.changes.append(write.change)
+            self.outcome.copies.extend(planned.copies)
+        except OutputError:
+            self._record(planned, entry)
+            raise
+        self._record(planned, entry)
+        if planned.writes and not any(entry.added.values()):
+            self._removed.append(self.identities.of(str(planned.request.photo)))
 
-    def _new_sidecar(self, stores: Stores, path: Path) -> Packet:
-        """A copy of what the photo shows now, since a sidecar hides the metadata behind it."""
-        if path.exists():
-            raise InputError(f"{path.name} may be another photo's sidecar; rename one of them")
-        model = next(iter(stores.sidecars.values()), None) or stores.embedded_xmp
-        _require_readable(stores)
-        packet = Packet(model.packet.to_bytes()) if model.packet else Packet()
-        packet.remove("xmpNote:HasExtendedXMP")  # It points at segments of the JPEG.
-        packet.fields = stores.winner.fields
-        packet.record = Record()
-        return packet
+    def _record(self, planned: Plan, entry: Entry) -> None:
+        photo = planned.request.photo
+        folder = photo.parent
+        ledger = self._folders[folder].ledger
+        if entry:
+            entry = replace(entry, id=ledger.identity(photo.name))
+            self._added.append((entry.id, os.fsencode(folder)))
+            self._most_private[folder] = min(
+                self._most_private.get(folder, photo), photo, key=readers
+            )
+        ledger.replace(planned.old_entry, entry)
+        planned.old_entry = entry
 
-    def _write(self, change: Change, packet: Packet) -> Change:
-        # Replacing a file takes only the folder's permission, so the file's own is asked here.
-        if change.action != "create" and not change.file.stat().st_mode & stat.S_IWUSR:
-            raise OutputError(f"{change.file}: is read-only; make it writable and run this again")
-        if self._dry_run:
-            return change
-        if change.action == "delete":
-            change.file.unlink()
-        elif change.action == "embed":
-            embed(change.file, packet)
-        else:
-            write_atomically(change.file, packet.to_bytes())
-        return change
-
-
-def _require_readable(stores: Stores) -> None:
-    """A write could lose or hide the keywords of a place that cannot be read."""
-    if stores.problems:
-        raise InputError(str(stores.problems[0]))
+    def _update_other_ledgers(self) -> None:
+        """A photo that was moved has left an entry behind, which would be wrong if it returned."""
+        folders = defaultdict(list)
+        with suppress(OutputError), cache_database("ledgers", _INDEX) as index, index:
+            index.executemany("INSERT OR IGNORE INTO ledgers VALUES (?, ?)", self._added)
+            for identity in self._removed:
+                for (folder,) in index.execute(
+                    "SELECT folder FROM ledgers WHERE id = ?", [identity]
+                ):
+                    folders[os.fsdecode(folder)].append(identity)
+        for folder, identities in folders.items():
+            with suppress(OSError, OutputError), locked_folder(Path(folder)):
+                ledger = Ledger(folder, set(os.listdir(folder)), self.identities)
+                for identity in identities:
+                    ledger.disown(identity)
+                ledger.save()

@@ -1,7 +1,10 @@
 """The three XMP keyword fields, and the keywords that they hold between them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 from metaclassify.keywords.record import Keyword
 from metaclassify.keywords.spelling import distinct, fold
@@ -31,25 +34,31 @@ class Fields:
 
     def keywords(self) -> list[Keyword]:
         """Every keyword once. A flat one that only repeats a hierarchy's level is left out."""
-        found = {folded(keyword): keyword for _, _, keyword in self._parsed()}
+        found = {folded(keyword): keyword for _, _, keyword in self._parsed}
         levels = {level for key in found if len(key) > 1 for level in key}
-        return [keyword for key, keyword in found.items() if len(key) > 1 or key[0] not in levels]
+        stated = {folded(keyword) for name, _, keyword in self._parsed if name != SUBJECT}
+        return [
+            k for key, k in found.items() if len(key) > 1 or key in stated or key[0] not in levels
+        ]
 
-    def leaves(self) -> tuple[str, ...]:
-        """The last level of every item."""
-        return distinct(keyword[-1] for _, _, keyword in self._parsed())
+    def leaves(self, *names: str) -> set[str]:
+        """The folded last level of each item in the named fields, or else in all."""
+        return {leaf(keyword) for name, _, keyword in self._parsed if not names or name in names}
 
     def tags(self) -> tuple[str, ...]:
         """The leaves that describe the photo, and not an application's work on it."""
-        parsed = list(self._parsed())
-        workflow = {fold(level) for *_, k in parsed if _is_workflow(k) for level in k}
+        workflow = {fold(level) for *_, k in self._parsed if _is_workflow(k) for level in k}
         # darktable repeats every level of "darktable|format|orf" as a flat keyword.
         return distinct(
             keyword[-1]
-            for name, _, keyword in parsed
+            for name, _, keyword in self._parsed
             if not _is_workflow(keyword)
             and not (name == SUBJECT and len(keyword) == 1 and fold(keyword[0]) in workflow)
         )
+
+    def has(self, keyword: Keyword) -> bool:
+        """Whether the keyword is here, and not only its word at another place in the hierarchy."""
+        return self.minus([keyword]) != self
 
     def plus(self, keywords: Iterable[Keyword], names: Iterable[str] = FIELD_NAMES) -> "Fields":
         """With ``keywords`` at the end of the named fields, which are made if they are missing."""
@@ -62,18 +71,21 @@ class Fields:
         return Fields(items)
 
     def minus(self, keywords: Iterable[Keyword]) -> "Fields":
-        """Without ``keywords``. A flat item stays if another hierarchy also ends in it."""
-        paths = set(map(folded, keywords))
-        if not paths:
+        """Without ``keywords``. A word stays in the flat field while another keyword ends in it."""
+        keywords = list(keywords)
+        if not (keywords and self.items):
             return self
-        parsed = [(name, item, folded(keyword)) for name, item, keyword in self._parsed()]
-        shared = {key[-1:] for *_, key in parsed if len(key) > 1 and key not in paths}
-        unwanted = paths | {key[-1:] for key in paths}
-        doomed = {
-            (name, item)
-            for name, item, key in parsed
-            if key in unwanted and not (name == SUBJECT and key in shared)
-        }
+        paths = set(map(path, keywords))
+        doomed, needed = set(), set()
+        for name, item, keyword in self._parsed:
+            if name == SUBJECT and len(keyword) == 1:
+                continue
+            if path(keyword) in paths:
+                doomed.add((name, item))
+            else:
+                needed.add(leaf(keyword))
+        words = set(map(leaf, keywords)) - needed
+        doomed.update((SUBJECT, x) for x in self.items.get(SUBJECT, ()) if fold(x) in words)
         return Fields(
             {
                 name: tuple(item for item in items if (name, item) not in doomed)
@@ -86,13 +98,20 @@ class Fields:
         parents = {level for keyword in keywords for level in folded(keyword[:-1])}
         if not parents:
             return self
-        needed = {fold(level) for name, _, k in self._parsed() if name != SUBJECT for level in k}
+        needed = {fold(level) for name, _, k in self._parsed if name != SUBJECT for level in k}
         return self.minus((parent,) for parent in parents - needed)
 
-    def _parsed(self) -> Iterator[tuple[str, str, Keyword]]:
+    def digest(self, name: str) -> str:
+        """Of one field's items, in any order."""
+        items = sorted(self.items.get(name, ()))
+        return hashlib.sha256(json.dumps(items).encode()).hexdigest()[:16]
+
+    @cached_property
+    def _parsed(self) -> list[tuple[str, str, Keyword]]:
         """Each item with its field and its levels."""
         # Only the other fields can tell that "AC/DC" in TagsList is one level.
         known: dict[str, Keyword] = {}
+        parsed = []
         for name in FIELD_NAMES:
             for item in self.items.get(name, ()):
                 if name == TAGS_LIST:
@@ -101,15 +120,27 @@ class Fields:
                     keyword = split_levels(item)
                     known["/".join(keyword)] = keyword
                 if keyword:
-                    yield name, item, keyword
+                    parsed.append((name, item, keyword))
+        return parsed
 
 
+@lru_cache(maxsize=2**14)
 def split_levels(item: str, separator: str = "|") -> Keyword:
     return tuple(level.strip() for level in item.split(separator) if fold(level))
 
 
 def folded(keyword: Keyword) -> Keyword:
     return tuple(map(fold, keyword))
+
+
+def leaf(keyword: Keyword) -> str:
+    """The keyword's last level, in the form in which labels are compared."""
+    return fold(keyword[-1])
+
+
+def path(keyword: Keyword) -> str:
+    """The same for each spelling of a keyword, whichever field it was read from."""
+    return fold("/".join(keyword))
 
 
 def _spell(name: str, keyword: Keyword) -> str:

@@ -18,7 +18,7 @@ def check_metadata_size(size: int) -> None:
     if size > MAX_XMP_BYTES:
         raise InputError(
             f"its metadata is larger than the limit of {MAX_XMP_BYTES // 2**20} MB; "
-            "save it without its edit history"
+            "shorten its edit history in the program that made it"
         )
 
 

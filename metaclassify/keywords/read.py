@@ -1,12 +1,13 @@
 """A photo's tags, from every place where people keep them."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from metaclassify.errors import Problem
+from metaclassify.keywords.fields import leaf
 from metaclassify.keywords.limits import check_tag_count, noting
-from metaclassify.keywords.merge import among
 from metaclassify.keywords.siblings import Siblings
 from metaclassify.keywords.spelling import distinct, fold
 from metaclassify.keywords.stores import Stores
@@ -21,30 +22,36 @@ class Keywords:
     """As spelled, each once; a hierarchy gives its leaf. No workflow keywords, and none of ours."""
     added: tuple[str, ...] = ()
     """The keywords that ``apply`` wrote and that are still there."""
+    deleted: tuple[str, ...] = ()
+    """Those that it wrote and that the user has deleted."""
     sources: tuple[str, ...] = ()
     """The kinds of place that gave tags."""
     problems: tuple[Problem, ...] = ()
 
 
-def read_keywords(path: Path, siblings: Siblings | None = None) -> Keywords:
-    """Read a photo's keywords without decoding it. Trouble is returned, never raised.
-
-    Pass one ``siblings`` for all the photos of a folder, or the folder is listed for each.
-    """
-    return keywords_in(Stores(path, siblings or Siblings.listing(path.parent)))
+def read_keywords(path: Path) -> Keywords:
+    """The keywords of one photo, going by its own files alone and not by its folder's ledger."""
+    return keywords_in(Stores(path, Siblings(path.parent, os.listdir(path.parent))))
 
 
 def keywords_in(stores: Stores) -> Keywords:
-    """The winning store's keywords, and the tags of text and JSON sidecars."""
+    """The winning store's keywords, and the tags of text and JSON sidecars.
+
+    The photo is not decoded. Trouble is returned, never raised.
+    """
     winner, ours = stores.winner, stores.ours
     # darktable and Lightroom, when they save "Animals|Dog", add "Animals" as a flat keyword.
-    theirs = winner.fields.minus(ours).minus_parents(among(winner.fields, ours))
+    theirs = winner.fields.minus(ours).minus_parents(filter(winner.fields.has, ours))
     found = [(winner.kind, theirs.tags()), *_loose_tags(stores)]
     tags = distinct(tag for _, some in found for tag in some)
     kept = set(map(fold, tags))
-    added = distinct(tag for tag in winner.fields.tags() if fold(tag) not in kept) if ours else ()
+    deleted = distinct(keyword[-1] for keyword in stores.deleted if leaf(keyword) not in kept)
+    added = distinct(k[-1] for k in ours if leaf(k) not in {*kept, *map(fold, deleted)})
     sources = tuple(dict.fromkeys(kind for kind, some in found if some))
-    return Keywords(tags, added, sources, tuple(stores.problems))
+    if (ledger := stores.siblings.ledger).is_damaged:
+        cause = "is damaged; restore it from a backup, or let the next apply or undo set it aside"
+        stores.problems.append(Problem(str(ledger.path), cause))
+    return Keywords(tags, added, deleted, sources, tuple(stores.problems))
 
 
 def _loose_tags(stores: Stores) -> Iterator[tuple[str, tuple[str, ...]]]:

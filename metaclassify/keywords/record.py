@@ -1,4 +1,4 @@
-"""The undo record: what ``apply`` added to one photo."""
+"""The undo record: what ``apply`` added to one file."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -7,10 +7,13 @@ from typing import Any
 
 from metaclassify.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 
 Keyword = tuple[str, ...]
 """A keyword's levels, outermost first. A flat keyword has one."""
+
+DAMAGE = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
+"""What reading a record raises if it is not as it was written."""
 
 
 @dataclass(frozen=True)
@@ -22,21 +25,25 @@ class Record:
     """The keyword fields that we made, each with a digest of the keywords copied into it."""
     sidecar: str = ""
     """If we made the sidecar, a digest of all that it held besides our keywords."""
+    common: tuple[str, ...] | None = ()
+    """Digests of the user's keywords that every application saw. Format 1 does not have them."""
+    deleted: tuple[Keyword, ...] = ()
+    """Keywords of ours that the user has deleted."""
 
     def to_json(self) -> str:
-        return json.dumps({"format": FORMAT, **vars(self)}, ensure_ascii=False)
+        parts = {name: value for name, value in vars(self).items() if value}
+        return json.dumps({"format": FORMAT, **parts}, ensure_ascii=False)
 
     @classmethod
-    def from_json(cls, text: str | bytes) -> "Record":
-        try:
-            saved = load_versioned(text)
-            return cls(as_keywords(saved["keywords"]), dict(saved["fields"]), saved["sidecar"])
-        except DAMAGE as error:
-            raise InputError(DAMAGED) from error
-
-
-DAMAGE = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
-DAMAGED = "the record of added keywords is damaged; restore it from a backup, or delete it"
+    def from_json(cls, text: str) -> "Record":
+        saved = load_versioned(text)
+        return cls(
+            as_keywords(saved["keywords"]),
+            dict(saved.get("fields", {})),
+            str(saved.get("sidecar", "")),
+            None if saved["format"] == 1 else tuple(map(str, saved.get("common", ()))),
+            as_keywords(saved.get("deleted", ())),
+        )
 
 
 def load_versioned(text: str | bytes) -> Any:

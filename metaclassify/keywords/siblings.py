@@ -9,46 +9,39 @@ from functools import cached_property
 from pathlib import Path
 
 from metaclassify.errors import InputError
-from metaclassify.keywords.ledger import Ledger
+from metaclassify.keywords.ledger import Identities, Ledger
 from metaclassify.storage.protected import PHOTO_SUFFIXES, RAW_SUFFIXES
 
 
 class Siblings:
     """The names in a folder, so that finding a photo's sidecars seldom asks the disk."""
 
-    def __init__(self, folder: Path | str, names: Iterable[str]) -> None:
+    def __init__(
+        self, folder: Path | str, names: Iterable[str], identities: Identities | None = None
+    ) -> None:
+        self._identities = identities
         self.folder = Path(folder)
         self._files: dict[tuple[str, str], str] = {}
+        self._composed: dict[tuple[str, str], str] = {}
         self._photos: dict[str, list[str]] = defaultdict(list)
-        self._names = set(names)
-        for name in sorted(self._names):
+        self.names = set(names)
+        for name in sorted(self.names):
             stem, suffix = _split(name)
             if suffix in PHOTO_SUFFIXES or suffix in RAW_SUFFIXES:
                 self._photos[stem].append(name)
             else:
                 self._files[stem, suffix] = name
+                self._composed[_composed(stem), suffix] = name
         self._suffixes = {suffix for _, suffix in self._files}
-
-    @classmethod
-    def listing(cls, folder: Path) -> "Siblings":
-        """List ``folder`` now. One that cannot be listed has no sidecars."""
-        try:
-            return cls(folder, os.listdir(folder))
-        except OSError:
-            return cls(folder, ())
-
-    @cached_property
-    def photos(self) -> list[str]:
-        return sorted(name for names in self._photos.values() for name in names)
 
     @cached_property
     def ledger(self) -> Ledger:
         """What ``apply`` added to the photos of this folder."""
-        return Ledger(self.folder, self.photos)
+        return Ledger(str(self.folder), self.names, self._identities)
 
     def listed(self, name: str) -> str | None:
         """The listing's spelling of a name: Windows and macOS open a file under others too."""
-        if name in self._names:
+        if name in self.names:
             return name
         for other in self._spellings.get(loose_name(name), ()):
             with suppress(OSError):
@@ -68,13 +61,22 @@ class Siblings:
         """The sidecar named like ``photo.xmp``."""
         return self._first([_split(photo)[0]], suffix) if suffix in self._suffixes else None
 
-    def owns_stem(self, photo: str) -> bool:
-        """Whether ``photo.xmp`` describes this photo. Of a RAW and its JPEG, the RAW has it."""
+    def namesakes(self, photo: str) -> list[str]:
+        """This photo, and the others that ``photo.xmp`` could be named after."""
+        stem = _split(photo)[0]
+        return sorted({photo, *self._photos.get(stem, ()), *self._respelled_namesakes(stem)})
+
+    def owns_stem(self, photo: str, extension: str = "") -> bool:
+        """Whether ``photo.xmp`` describes this photo, given the extension that it says it is for.
+
+        Where it says none, of a RAW and its JPEG the RAW has it.
+        """
         stem = _split(photo)[0]
         if stem in self._photos.get(_split(stem)[0], ()):  # a.jpg.xmp is not for a.jpg.png.
             return False
-        namesakes = sorted({photo, *self._photos.get(stem, ()), *self._respelled_namesakes(stem)})
-        owners = [name for name in namesakes if is_raw(name)] or namesakes
+        namesakes = self.namesakes(photo)
+        stated = [name for name in namesakes if _split(name)[1] == f".{extension.lower()}"]
+        owners = stated or [name for name in namesakes if is_raw(name)] or namesakes
         if photo in owners and len(owners) > 1:
             raise InputError(
                 f"{' and '.join(owners)} clash over one sidecar name; "
@@ -92,7 +94,7 @@ class Siblings:
 
     def _grouped(self, key: Callable[[str], str]) -> dict[str, list[str]]:
         groups = defaultdict(list)
-        for name in sorted(self._names):
+        for name in sorted(self.names):
             groups[key(name)].append(name)
         return groups
 
@@ -106,16 +108,28 @@ class Siblings:
         for stem in stems:
             if name := self._files.get((stem, suffix)) or self.listed(stem + suffix):
                 return self.folder / name
+        # A copy from a Mac may spell accents differently from the photo beside it.
+        for stem in stems:
+            name = self._composed.get((_composed(stem), suffix))
+            if name and not self._has_photo(_split(name)[0]):
+                return self.folder / name
         return None
+
+    def _has_photo(self, sidecar_stem: str) -> bool:
+        return sidecar_stem in self._photos or sidecar_stem in self.names
 
 
 def loose_name(name: str) -> str:
     """Equal for the names that some file system takes to be the same."""
-    return unicodedata.normalize("NFC", name).casefold()
+    return _composed(name).casefold()
 
 
 def is_raw(name: str) -> bool:
     return _split(name)[1] in RAW_SUFFIXES
+
+
+def _composed(name: str) -> str:
+    return unicodedata.normalize("NFC", name)
 
 
 def _split(name: str) -> tuple[str, str]:

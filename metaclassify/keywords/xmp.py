@@ -1,30 +1,40 @@
 """An XMP packet whose keyword fields can be read and changed, leaving all the rest as it is."""
 
-import codecs
 import hashlib
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from lxml import etree
 from lxml.etree import _Element as Element
 
-from metaclassify.errors import InputError
+from metaclassify.errors import InputError, quoted
 from metaclassify.keywords.fields import FIELD_NAMES, TAGS_LIST, Fields
 from metaclassify.keywords.limits import (
-    MAX_XML_ELEMENTS,
     MAX_XMP_BYTES,
     check_metadata_size,
     check_tag_count,
 )
 from metaclassify.keywords.record import Record
+from metaclassify.keywords.spelling import fold
+from metaclassify.keywords.xml import NOT_IN_XML, parse
 
 NAMESPACES = {
     "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
     "dc": "http://purl.org/dc/elements/1.1/",
     "lr": "http://ns.adobe.com/lightroom/1.0/",
     "digiKam": "http://www.digikam.org/ns/1.0/",
+    "xmp": "http://ns.adobe.com/xap/1.0/",
+    "exif": "http://ns.adobe.com/exif/1.0/",
+    "tiff": "http://ns.adobe.com/tiff/1.0/",
+    "photoshop": "http://ns.adobe.com/photoshop/1.0/",
+    "Iptc4xmpCore": "http://iptc.org/std/Iptc4xmpCore/1.0/xmlns/",
+    "pdf": "http://ns.adobe.com/pdf/1.3/",
+    "MicrosoftPhoto": "http://ns.microsoft.com/photo/1.0/",
+    "mediapro": "http://ns.iview-multimedia.com/mediapro/1.0/",
+    "acdsee": "http://ns.acdsee.com/iptc/1.0/",
     "xmpNote": "http://ns.adobe.com/xmp/note/",
     "metaclassify": "urn:metaclassify:xmp/",
 }
@@ -36,20 +46,35 @@ BLANK = f"""<x:xmpmeta xmlns:x="adobe:ns:meta/">
  </rdf:RDF>
 </x:xmpmeta>""".encode()
 
+# Where digiKam and others write further copies of the keywords.
+_OTHER_KEYWORD_FIELDS = (
+    "MicrosoftPhoto:LastKeywordXMP",
+    "mediapro:CatalogSets",
+    "acdsee:categories",
+    "pdf:Keywords",
+)
+_ARRAYS = {
+    "dc:title": "rdf:Alt",
+    "dc:description": "rdf:Alt",
+    "dc:rights": "rdf:Alt",
+    "dc:creator": "rdf:Seq",
+    "exif:UserComment": "rdf:Alt",
+    "tiff:ImageDescription": "rdf:Alt",
+    "photoshop:SupplementalCategories": "rdf:Bag",
+}
+_LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 _DECLARATION = re.compile(rb"<\?xml\s")
-_NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"<\0", b"\0<")
 
 
 class Packet:
     """Parsed XMP. Names such as ``dc:subject`` use the prefixes of ``NAMESPACES``."""
 
     def __init__(self, content: bytes = BLANK) -> None:
-        self._root = _parse(content)
+        self._root = parse(content, NAMESPACES)
         self._declared = bool(_DECLARATION.search(content[:64]))
         rdf = next(self._root.iter(_tag("rdf:RDF")), None)
         if rdf is None:
-            raise InputError("is XML but not XMP; repair it or move it away")
+            raise InputError("is XML but not XMP; if it is no sidecar, give it another name")
         self.rdf = rdf
 
     @classmethod
@@ -69,7 +94,8 @@ class Packet:
 
     @property
     def fields(self) -> Fields:
-        found = {name: self._values(name) for name in FIELD_NAMES}
+        found = {name: self.values(name) for name in FIELD_NAMES}
+        check_tag_count(max(len(items or ()) for items in found.values()))
         return Fields({name: items for name, items in found.items() if items is not None})
 
     @fields.setter
@@ -77,23 +103,56 @@ class Packet:
         for name in FIELD_NAMES:
             if name not in fields.items:
                 self.remove(name)
-            elif fields.items[name] != self._values(name):
+            elif fields.items[name] != self.values(name):
                 self._set_items(name, fields.items[name])
+
+    def keyword_words(self) -> set[str]:
+        """The folded keywords of every field that some application keeps them in."""
+        texts = [text for name in _OTHER_KEYWORD_FIELDS for text in self.values(name) or ()]
+        words = (word for text in texts for word in re.split(r"[|/,;]|<[^>]*>", text))
+        return self.fields.leaves() | set(map(fold, words))
+
+    @property
+    def has_record(self) -> bool:
+        return bool(self.values(RECORD))
 
     @property
     def record(self) -> Record:
-        saved = self._values(RECORD)
+        saved = self.values(RECORD)
         return Record.from_json(saved[0]) if saved else Record()
 
     @record.setter
     def record(self, record: Record) -> None:
-        self.remove(RECORD)
-        if record != Record():
-            _append(self._description(), RECORD).text = record.to_json()
+        self.set(RECORD, [record.to_json()] if record.keywords else [])
+
+    def set(self, name: str, texts: Sequence[str]) -> None:
+        """Replace a property other than the keyword fields."""
+        self.remove(name)
+        if not texts:
+            return
+        texts = [NOT_IN_XML.sub(" ", text) for text in texts]
+        element = _append(self._description(), name)
+        if name not in _ARRAYS:
+            element.text = ", ".join(texts)
+            return
+        array = _append(element, _ARRAYS[name])
+        for text in ["\n".join(texts)] if _ARRAYS[name] == "rdf:Alt" else texts:
+            _append(array, "rdf:li").text = text
+        if _ARRAYS[name] == "rdf:Alt":
+            array[0].set(_LANGUAGE, "x-default")
 
     def extend(self, other: "Packet") -> None:
-        """Take over the properties of ``other``."""
-        self.rdf.extend(list(other.rdf))
+        """Take over the properties of ``other`` that this packet lacks."""
+        blocks = list(self.rdf.iterchildren(etree.Element))
+        present = {name for block in blocks for name in (*block.attrib, *(x.tag for x in block))}
+        about = blocks[0].get(_tag("rdf:about"), "") if blocks else ""
+        for block in list(other.rdf.iterchildren(etree.Element)):
+            for name in present.intersection(block.attrib):
+                del block.attrib[name]
+            for element in [element for element in block if element.tag in present]:
+                _detach(element)
+            block.set(_tag("rdf:about"), about)
+            self.rdf.append(block)
 
     def remove(self, name: str) -> None:
         for description in self.rdf.iterchildren(etree.Element):
@@ -105,14 +164,13 @@ class Packet:
         # Deeper ones describe other things, such as the pictures placed in a Photoshop file.
         return [element for block in self.rdf for element in block.iterchildren(_tag(name))]
 
-    def _values(self, name: str) -> tuple[str, ...] | None:
+    def values(self, name: str) -> tuple[str, ...] | None:
         """The items of a property, as a list, a plain element or an attribute."""
         blocks = self.rdf.iterchildren(etree.Element)
         texts = [block.get(_tag(name)) for block in blocks if _tag(name) in block.attrib]
         for element in self._properties(name):
             texts += map(_text, list(element.iter(_tag("rdf:li"))) or [element])
         items = tuple(text.strip() for text in texts if text.strip())
-        check_tag_count(len(items))
         return items if texts else None
 
     def _set_items(self, name: str, items: Sequence[str]) -> None:
@@ -121,7 +179,7 @@ class Packet:
         for item in [item for array in arrays for item in array.findall(_tag("rdf:li"))]:
             if missing[_text(item)]:
                 missing[_text(item)] -= 1
-            else:
+            elif _text(item):
                 _detach(item)
         for text in missing.elements():
             check_storable(text)  # IPTC and XPKeywords, which it may come from, allow more.
@@ -146,29 +204,11 @@ class Packet:
 
 
 def check_storable(keyword: str) -> None:
-    if _NOT_IN_XML.search(keyword):
-        raise InputError(f"XMP cannot hold the control character in {keyword!r}; remove it")
+    if NOT_IN_XML.search(keyword):
+        raise InputError(f"XMP cannot hold the control character in {quoted(keyword)}; remove it")
 
 
-def _parse(content: bytes) -> Element:
-    check_metadata_size(len(content))
-    if content.count(b"<") > 2 * MAX_XML_ELEMENTS:
-        raise InputError(
-            f"its XMP has more than the limit of {MAX_XML_ELEMENTS:,} elements; "
-            "save it without its edit history"
-        )
-    if not content.startswith(_UTF16_MARKS):
-        content = content.removeprefix(codecs.BOM_UTF8).strip(b" \t\r\n\0\x1a")
-    parser = etree.XMLParser(resolve_entities=False, no_network=True, strip_cdata=False)
-    try:
-        root = etree.fromstring(content, parser)  # libxml2 stops at 256 levels.
-    except etree.XMLSyntaxError as error:
-        raise InputError(f"its XMP cannot be parsed ({error.msg}); repair or remove it") from error
-    if root.getroottree().docinfo.doctype:
-        raise InputError("its XMP has a DOCTYPE, which XMP does not allow; remove that")
-    return root
-
-
+@cache
 def _tag(name: str) -> str:
     prefix, local = name.split(":")
     return f"{{{NAMESPACES[prefix]}}}{local}"

@@ -3,16 +3,17 @@
 import os
 import platform
 import re
-import shutil
 import time
 import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import count
 from pathlib import Path
 
 from metaclassify.errors import OutputError
+from metaclassify.storage.attributes import copy_access, copy_attributes
 
 StrPath = str | os.PathLike[str]
 
@@ -31,16 +32,27 @@ def check_writable(path: StrPath) -> None:
 
 
 @contextmanager
-def atomic_path(path: StrPath) -> Iterator[Path]:
-    """Yield a hidden name to write to; on success that file takes the place of ``path``."""
+def atomic_path(
+    path: StrPath, like: Path | None = None, check: Callable[[Path], None] | None = None
+) -> Iterator[Path]:
+    """Yield a hidden name to write to; on success that file takes the place of ``path``.
+
+    The file keeps its owner, permissions and attributes, or is opened to the same people as the
+    file ``like``. ``check`` is given the finished draft, and may raise to leave all as it was.
+    """
     with _drafting(path) as (target, draft):
         _remove_abandoned_once(target.parent)
-        with draft.open("xb") as held:
+        exists = target.exists()
+        mode = 0o600 if like or exists else 0o666  # It may be private, so nobody sees the draft.
+        with open(draft, "xb", buffering=0, opener=partial(os.open, mode=mode)) as held:
             yield draft
+            if like:
+                copy_access(like, draft)
+            elif exists and target.exists():
+                copy_attributes(target, draft)
             os.fsync(held.fileno())
-        if os.name != "nt" and target.exists():  # There, a read-only draft could not be deleted.
-            with suppress(OSError):  # Memory cards and some shares have no permissions.
-                shutil.copymode(target, draft)
+        if check:
+            check(draft)
         draft.replace(target)
 
 
@@ -48,6 +60,12 @@ def write_atomically(path: StrPath, content: bytes | str) -> None:
     """Replace ``path`` with ``content``; text is saved as UTF-8."""
     with atomic_path(path) as draft:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def free_name(file: Path, word: str) -> Path:
+    """A name beside the file that nothing has yet, such as ``results.old-1.csv``."""
+    names = (file.with_stem(f"{file.stem}.{word}-{number}") for number in count(1))
+    return next(name for name in names if not os.path.lexists(name))
 
 
 def remove_abandoned(folder: Path) -> None:

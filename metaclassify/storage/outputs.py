@@ -8,7 +8,6 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from itertools import count
 from pathlib import Path
 from sqlite3 import Connection
 
@@ -16,16 +15,16 @@ import xxhash
 
 from metaclassify.errors import OutputError
 from metaclassify.progress import log
-from metaclassify.storage.atomic import StrPath, atomic_path, check_writable
+from metaclassify.storage.atomic import StrPath, atomic_path, check_writable, free_name
 from metaclassify.storage.attributes import get_attribute, set_attribute
 from metaclassify.storage.folders import cache_database
-from metaclassify.storage.protected import is_photo_or_sidecar, package_around
+from metaclassify.storage.protected import check_outside_packages, is_photo_or_sidecar
 
 _ATTRIBUTE = "user.metaclassify.output"
 _PAGE = rb"<!doctype html>\n.*content=\"default-src 'none'; .*<title>"
 # How each kind begins, for files without a record, such as those that release 1.0.0 wrote.
 _BEGINNINGS = {
-    "results": rb"(\xef\xbb\xbf)?image,id,tags,labels,new,hierarchy(,\"?score:[^\r\n]*)?(\n|$)"
+    "results": rb"(\xef\xbb\xbf)?image,id,tags,labels,new,hierarchy(,[^\r\n]*)?\n"
     rb'|\{"image": [^\n]*, "id": "[0-9a-f]+", "tags": [^\n]*, "new": [^\n]*, "scores": \{',
     "review page": _PAGE + b"Review",
     "report": _PAGE + b"Evaluation report",
@@ -48,8 +47,7 @@ class Output(os.PathLike[str]):
 
     def __init__(self, path: StrPath, kind: str, force: bool = False) -> None:
         self.path, self.kind, self.force = Path(path), kind, force
-        if package := package_around(self.path):
-            raise OutputError(f"{self}: is inside another application's {package.name}")
+        check_outside_packages(self.path)
         check_writable(self.path)
         self._check()
 
@@ -73,7 +71,7 @@ class Output(os.PathLike[str]):
             try:
                 self._make_room(digest)
             except OutputError as error:  # The work may have taken hours.
-                kept = draft.rename(self._free_name("new"))
+                kept = draft.rename(free_name(self.path.resolve(), "new"))
                 raise OutputError(f"{error}. The new output is in {kept}") from error
             with suppress(OutputError), _records() as records, records:
                 row = (self._key(), self.kind, digest)
@@ -110,7 +108,7 @@ class Output(os.PathLike[str]):
             return
         if self.kind in _ALSO_WRITTEN_BY_OTHERS:
             raise self._refusal()
-        kept = self.path.resolve().rename(self._free_name("old"))
+        kept = self.path.resolve().rename(free_name(self.path.resolve(), "old"))
         log.warning("The earlier %s may have been edited, so it is kept as %s", self, kept.name)
 
     def _recorded(self, digest: str) -> set[str]:
@@ -123,11 +121,6 @@ class Output(os.PathLike[str]):
 
     def _key(self) -> bytes:
         return os.fsencode(self.path.resolve())
-
-    def _free_name(self, word: str) -> Path:
-        file = self.path.resolve()
-        names = (file.with_stem(f"{file.stem}.{word}-{number}") for number in count(1))
-        return next(name for name in names if not os.path.lexists(name))
 
     def _refusal(self, cause: str = "exists, and is not this command's output") -> OutputError:
         return OutputError(f"{self}: {cause}; choose another name, or replace it with --force")

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from metaclassify.errors import OutputError
+
 RAW_SUFFIXES = frozenset({
     ".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".iiq", ".kdc", ".mef", ".mos",
     ".mrw", ".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2", ".rwl", ".sr2", ".srw", ".x3f",
@@ -21,10 +23,14 @@ PACKAGE_SUFFIXES = frozenset({
 """Folders that belong to Photos, iPhoto, Aperture, Capture One, Lightroom or macOS."""
 
 
-def package_around(path: str | Path) -> Path | None:
-    """The package of another application that this path lies in, if any."""
-    parents = Path(os.path.realpath(path)).parents
-    return next((folder for folder in parents if folder.suffix.lower() in PACKAGE_SUFFIXES), None)
+def check_outside_packages(path: Path) -> None:
+    real = Path(os.path.realpath(path))
+    for folder in (real, *real.parents):
+        if folder.suffix.lower() in PACKAGE_SUFFIXES:
+            raise OutputError(
+                f"{path}: belongs to another application's {folder.name}, which a write could "
+                "damage; export the photos from it, or choose another place"
+            )
 
 
 def is_photo_or_sidecar(file: Path) -> bool:

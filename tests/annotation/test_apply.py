@@ -48,7 +48,7 @@ def apply(library, labels, **options):
 
 
 def state(photo):
-    keywords = read_keywords(photo)
+    (keywords,) = read_collection(photo).photos
     return list(keywords.tags), list(keywords.added)
 
 
@@ -196,7 +196,7 @@ def test_a_second_apply_remembers_the_first_after_a_rewrite(library):
 def test_a_newer_record_is_left_alone(library, file):
     library.photo()
     apply(library, {"a.jpg": ["dog"]})
-    edit(library / file, b'"format": 1', b'"format": 2')
+    edit(library / file, b'"format": 2', b'"format": 3')
     before = library.contents()
     for outcome in (apply(library, {"a.jpg": ["cat"]}), undo(library.folder)):
         assert "newer metaclassify" in outcome.problems[0].cause
@@ -220,7 +220,7 @@ def test_each_refused_photo_is_named_and_the_rest_are_done(library, tmp_path):
     ]
     labels = {name: ["dog"] for name in [*names, "good.jpg"]} | {"bell.jpg": ["a\ab"]}
     causes = [problem.cause for problem in apply(library, labels).problems]
-    expected = ["not among", "not among", "control", "broken.xmp", "clash", "read-only"]
+    expected = ["not among", "not among", "broken.xmp", "clash", "read-only", "control"]
     assert all(word in cause for word, cause in zip(expected, causes, strict=True))
     assert {name for name, _ in library.contents().items() - before.items()} == {
         "good.jpg.xmp",
@@ -367,11 +367,11 @@ def test_the_ledger_has_the_documented_form(library):
     library.photo()
     apply(library, {"a.jpg": ["Animals|Dog"]})
     saved = json.loads((library / LEDGER_NAME).read_bytes())
-    assert re.fullmatch(r"\d+-[0-9a-f]{16}", saved["photos"]["a.jpg"].pop("fingerprint"))
-    assert saved == {
-        "format": 1,
-        "photos": {"a.jpg": {"sidecar": [["Animals", "Dog"]], "embedded": []}},
-    }
+    (entry,) = saved.pop("photos")
+    assert re.fullmatch("[0-9a-f]{8}", entry.pop("keywords_digest"))
+    (identity,) = identify([str(library / "a.jpg")])
+    added = {"photo.jpg.xmp": [["Animals", "Dog"]]}
+    assert (saved, entry) == ({"format": 2}, {"name": "a.jpg", "id": identity, "added": added})
 
 
 def test_an_old_keyword_that_xmp_cannot_hold_costs_only_its_photo(library):

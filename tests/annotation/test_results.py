@@ -9,7 +9,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from metaclassify.annotation.results import check_results_path, read_results, write_results
+from metaclassify.annotation.results import check_results_path, write_results
+from metaclassify.annotation.results_reader import read_results
 from metaclassify.classifier.prediction import Neighbour, Reason
 from metaclassify.errors import InputError, OutputError, SettingsError
 from metaclassify.storage import Output
@@ -18,7 +19,7 @@ AWKWARD = ["1984", "007", "NA", "null", "Smith, John", "Café", "東京", "=cmd(
 
 
 def rows(path):
-    with path.open(encoding="utf-8", newline="") as file:
+    with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
 
 

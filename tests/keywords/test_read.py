@@ -13,6 +13,8 @@ from PIL import Image, PngImagePlugin
 
 from metaclassify.keywords import Siblings, read_keywords
 from metaclassify.keywords.limits import MAX_TAGS, MAX_XML_ELEMENTS, MAX_XMP_BYTES
+from metaclassify.keywords.read import keywords_in
+from metaclassify.keywords.stores import Stores
 
 AWKWARD = ("1984", "007", "NA", "null", "Smith, John", "Café", "東京", "=cmd()", "<script>")
 REAL_FILES = Path(__file__).parents[3] / "shared" / "data" / "keyword-files"
@@ -215,7 +217,7 @@ def test_a_raw_file_and_its_jpeg_do_not_clash(photo):
 def test_only_listed_names_are_looked_for(photo):
     path = photo()
     path.with_name("a.txt").write_text("dog")
-    assert read_keywords(path, Siblings(path.parent, ["a.jpg"])).tags == ()
+    assert keywords_in(Stores(path, Siblings(path.parent, ["a.jpg"]))).tags == ()
 
 
 @pytest.mark.parametrize(

@@ -37,6 +37,6 @@ def test_where_case_counts_another_spelling_is_another_file(photo, tmp_path):
     photo("a.jpg"), photo("A.png"), (tmp_path / "A.xmp").touch()
     if (tmp_path / "a.xmp").exists():
         pytest.skip("needs a file system in which case counts")
-    siblings = Siblings.listing(tmp_path)
+    siblings = Siblings(tmp_path, os.listdir(tmp_path))
     assert siblings.by_stem("a.jpg", ".xmp") is None
     assert siblings.owns_stem("A.png")

@@ -1,6 +1,5 @@
 import errno
 import os
-import shutil
 import subprocess
 import sys
 
@@ -68,7 +67,7 @@ def test_a_disk_without_permissions_takes_a_second_write(tmp_path, monkeypatch):
     def refuse(*paths):
         raise PermissionError
 
-    monkeypatch.setattr(shutil, "copymode", refuse)
+    monkeypatch.setattr(os, "chmod", refuse)
     for text in ("old", "new"):
         write_atomically(tmp_path / "a.xmp", text)
     assert (tmp_path / "a.xmp").read_text() == "new"
