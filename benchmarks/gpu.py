@@ -18,7 +18,7 @@ import numpy as np
 import metaclassify
 from metaclassify.collection import read_collection
 from metaclassify.encoders import BACKBONES
-from metaclassify.encoders.runtime import batch_size, chosen_dtype, has_gpu
+from metaclassify.encoders.runtime import batch_size, default_dtype, has_gpu
 from metaclassify.features.decode import square_pixels
 from metaclassify.features.geometry import unit
 from metaclassify.methods import METHODS
@@ -44,7 +44,7 @@ def scores(model: Path, photos) -> np.ndarray:
 
 
 def check_backbone(name: str, collection, cpu: ProcessPoolExecutor) -> str:
-    backbone, dtype = BACKBONES[name], chosen_dtype()
+    backbone, dtype = BACKBONES[name], default_dtype()
     photos = collection.photos[: batch_size(dtype)]
     pixels = np.stack([square_pixels(x.path, backbone.side, backbone.share) for x in photos])
     expected = cpu.submit(encoded, name, pixels[:32], "float32").result()
@@ -73,7 +73,7 @@ if __name__ == "__main__":
     if not has_gpu():
         sys.exit("Keras sees no GPU.")
     collection, fresh = read_collection(sys.argv[1]), multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(1, fresh, hide_gpu, [chosen_dtype()]) as cpu:
+    with ProcessPoolExecutor(1, fresh, hide_gpu, [default_dtype()]) as cpu:
         for name in sys.argv[2:] or [*BACKBONES, *METHODS]:
             check = check_backbone if name in BACKBONES else check_model
             print(f"{name:12}", check(name, collection, cpu), flush=True)

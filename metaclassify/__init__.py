@@ -9,6 +9,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from metaclassify.config import config_context
 from metaclassify.errors import MetaclassifyError
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ __all__ = [
     "MetaclassifyError",
     "Prediction",
     "ReadOptions",
+    "config_context",
     "evaluate",
     "from_names",
     "load",

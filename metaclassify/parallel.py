@@ -1,13 +1,14 @@
 """Spread work over this machine's cores, or over a Dask cluster."""
 
 import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import islice
 from typing import Any, TypeVar
 
+from metaclassify.config import Config, config_context
 from metaclassify.errors import InputError, MissingDependencyError
 
 Item = TypeVar("Item")
@@ -54,36 +55,69 @@ def in_threads(
     work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
 ) -> Iterator[Result]:
     """``map`` on this machine's cores, for work that releases the interpreter's lock."""
-    threads = threads or cores()
-    if threads == 1:
-        return map(work, items)
-    return _in_order(ThreadPoolExecutor(threads), work, items, 2 * threads)
+    return _in_order(_completed_here(work, items, threads))
 
 
 def distribute(
     work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
 ) -> Iterator[Result]:
     """``map`` on the cluster when there is one, and otherwise as :func:`in_threads`."""
+    return _in_order(as_completed(work, items, threads))
+
+
+def as_completed(
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
+) -> Iterator[tuple[int, Result]]:
+    """As :func:`distribute`, but each result comes once it is ready, with its item's place."""
     client = _client.get()
     if client is None:
-        return in_threads(work, items, threads)
+        return _completed_here(work, items, threads)
     ahead = 4 * max(sum(client.nthreads().values()), 2)
-    return _in_order(client.get_executor(pure=False), work, items, ahead)
+    return _completed(client.get_executor(pure=False), work, items, ahead)
 
 
-def _in_order(
+def _completed_here(
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int | None
+) -> Iterator[tuple[int, Result]]:
+    threads = threads or cores()
+    if threads == 1:
+        return enumerate(map(work, items))
+    return _completed(ThreadPoolExecutor(threads), work, items, 2 * threads)
+
+
+def _completed(
     executor: Executor, work: Callable[[Item], Result], items: Iterable[Item], ahead: int
-) -> Iterator[Result]:
-    """Unlike ``Executor.map``, this holds only ``ahead`` results, however many items there are."""
-    running: deque[Future[Result]] = deque()
+) -> Iterator[tuple[int, Result]]:
+    """Unlike ``Executor.map``, this submits only ``ahead`` items at a time, of however many."""
+    waiting, config = enumerate(items), Config().resolved()
+    running: dict[Future[Result], int] = {}
     with executor:
         try:
-            for item in items:
-                running.append(executor.submit(work, item))
-                if len(running) >= ahead:
-                    yield running.popleft().result()
-            while running:
-                yield running.popleft().result()
+            while True:
+                for place, item in islice(waiting, ahead - len(running)):
+                    running[executor.submit(_with_config, config, work, item)] = place
+                if not running:
+                    return
+                finished = wait(running, return_when=FIRST_COMPLETED).done
+                for future in sorted(finished, key=running.__getitem__):
+                    yield running.pop(future), future.result()
         finally:
             for future in running:
                 future.cancel()
+
+
+def _with_config(config: Config, work: Callable[[Item], Result], item: Item) -> Result:
+    """Neither a thread nor another machine inherits the caller's options."""
+    with config_context(*config):
+        return work(item)
+
+
+def _in_order(completed: Iterable[tuple[int, Result]]) -> Iterator[Result]:
+    """Results wait here for a slow one before them, so that the work itself never does."""
+    early: dict[int, Result] = {}
+    due = 0
+    for place, result in completed:
+        early[place] = result
+        while due in early:
+            yield early.pop(due)
+            due += 1

@@ -17,6 +17,8 @@ def cache(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("cache")
     monkeypatch.setenv("METACLASSIFY_CACHE", str(folder))
     monkeypatch.setitem(BACKBONES, "clip-b32", ToyBackbone())
+    # Converting takes seconds for each model, so only classifier/test_network.py does it.
+    monkeypatch.setattr("metaclassify.classifier.network.has_gpu", lambda: True)
     return folder
 
 

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,15 +9,34 @@ from pathlib import Path
 import pytest
 from toy import ToyBackbone
 
+from metaclassify.config import config_context, get_config
 from metaclassify.encoders import BACKBONES
-from metaclassify.parallel import in_threads
+from metaclassify.parallel import as_completed, in_threads
 
 
-def test_threads_keep_the_order_and_read_only_a_little_ahead():
+def test_threads_read_only_a_little_ahead():
     taken = []
-    results = in_threads(lambda x: x * x, (taken.append(x) or x for x in range(100)), threads=2)
-    assert (next(results), len(taken)) == (0, 4)
-    assert list(results) == [x * x for x in range(1, 100)]
+    results = as_completed(lambda x: x * x, (taken.append(x) or x for x in range(100)), threads=2)
+    first = next(results)
+    assert len(taken) == 4
+    assert sorted([first, *results]) == [(x, x * x) for x in range(100)]
+
+
+def test_one_slow_task_does_not_stall_the_others():
+    last_began = threading.Event()
+
+    def work(number):
+        return last_began.wait(30) if number == 0 else last_began.set() if number == 99 else number
+
+    assert list(in_threads(work, range(100), threads=2)) == [True, *range(1, 99), None]
+
+
+def test_threads_get_the_options_and_the_environment_does_not(tmp_path):
+    before = dict(os.environ)
+    with config_context(dtype="float32"), config_context(weights=tmp_path):
+        assert set(in_threads(lambda _: get_config(), "ab", 2)) == {("float32", str(tmp_path))}
+        assert os.environ == before
+    assert get_config() == (None, None)
 
 
 @pytest.fixture

@@ -43,7 +43,7 @@ def prepare(work: Path) -> None:
     from transformers import PreTrainedTokenizerFast
     from transformers_clip import load_clip
 
-    model = load_clip(hf_hub_download(REPOSITORY, "open_clip_model.safetensors"))
+    model = load_clip(REPOSITORY)
     model.save_pretrained(work / "clip")
     file = hf_hub_download(REPOSITORY, "tokenizer.json")
     PreTrainedTokenizerFast(tokenizer_file=file, pad_token="<|endoftext|>").save_pretrained(

@@ -11,11 +11,12 @@ import torch
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from tokenizers import Tokenizer
-from transformers import ResNetConfig, ResNetModel, SiglipModel
+from transformers import AutoModel, ResNetConfig, ResNetModel, SiglipModel
 from transformers_clip import load_clip
 
 TEXTS = ["a photo of a dog", "a photo of a dog on the beach", "café in 東京"]
 KEPT = 24
+IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 def pixels(mean: tuple[float, ...], deviation: tuple[float, ...]) -> torch.Tensor:
@@ -31,15 +32,19 @@ def tokens(repository: str, text: str, length: int = 0) -> torch.Tensor:
     return torch.tensor([ids + [1] * (length - len(ids))])
 
 
-def clip() -> dict[str, torch.Tensor]:
-    repository = "timm/vit_base_patch32_clip_224.openai"
-    model = load_clip(hf_hub_download(repository, "open_clip_model.safetensors"))
+def pooled(patches: torch.Tensor) -> dict[str, torch.Tensor]:
+    extremes = torch.cat([patches.amax(dim=1), patches.amin(dim=1)], dim=1)
+    return {"patch_mean": patches.mean(dim=1), "patch_extremes": extremes}
+
+
+def clip(repository: str, patch_depth: int) -> dict[str, torch.Tensor]:
+    model = load_clip(repository)
     image = pixels((0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711))
     seen = model.vision_model(image, output_hidden_states=True)
     texts = [model.text_model(tokens(repository, text)).pooler_output for text in TEXTS]
     return {
-        "image": model.visual_projection(seen.pooler_output),
-        "details": seen.hidden_states[10][:, 1:].mean(dim=1),
+        "features": model.visual_projection(seen.pooler_output),
+        **pooled(seen.hidden_states[patch_depth][:, 1:]),
         "texts": model.text_projection(torch.cat(texts)),
     }
 
@@ -49,16 +54,31 @@ def siglip() -> dict[str, torch.Tensor]:
     model = SiglipModel.from_pretrained(repository).eval()
     seen = model.vision_model(pixels((0.5,) * 3, (0.5,) * 3), output_hidden_states=True)
     texts = model.text_model(torch.cat([tokens(repository, text, 64) for text in TEXTS]))
-    details = seen.hidden_states[10].mean(dim=1)
-    return {"image": seen.pooler_output, "details": details, "texts": texts.pooler_output}
+    patches = pooled(seen.hidden_states[10])
+    return {"features": seen.pooler_output, **patches, "texts": texts.pooler_output}
+
+
+def dinov2() -> dict[str, torch.Tensor]:
+    model = AutoModel.from_pretrained("facebook/dinov2-small").eval()
+    seen = model(pixels(*IMAGENET))
+    return {"features": seen.pooler_output, **pooled(seen.last_hidden_state[:, 1:])}
+
+
+def multilingual() -> dict[str, torch.Tensor]:
+    """As its repository tells Sentence Transformers: the tokens' mean, then one dense layer."""
+    repository = "sentence-transformers/clip-ViT-B-32-multilingual-v1"
+    model = AutoModel.from_pretrained(repository).eval()
+    kernel = load_file(hf_hub_download(repository, "2_Dense/model.safetensors"))["linear.weight"]
+    means = [model(tokens(repository, text)).last_hidden_state.mean(dim=1) for text in TEXTS]
+    return {"texts": torch.cat(means) @ kernel.T}
 
 
 def resnet(name: str, config: ResNetConfig) -> dict[str, torch.Tensor]:
     saved = load_file(hf_hub_download(f"timm/{name}.a1_in1k", "model.safetensors"))
     model = ResNetModel(config).eval()
     model.load_state_dict({key: saved[timm_name(key)] for key in model.state_dict()})
-    image = pixels((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
-    return {"image": model(image).pooler_output.flatten(1)}
+    image = pixels(*IMAGENET)
+    return {"features": model(image).pooler_output.flatten(1)}
 
 
 def timm_name(key: str) -> str:
@@ -76,7 +96,10 @@ if __name__ == "__main__":
     small = ResNetConfig(layer_type="basic", depths=[2] * 4, hidden_sizes=[64, 128, 256, 512])
     with torch.no_grad():
         outputs = {
-            "clip-b32": clip(),
+            "clip-b32": clip("timm/vit_base_patch32_clip_224.openai", 10),
+            "clip-l14": clip("timm/vit_large_patch14_clip_224.openai", 20),
+            "clip-b32-multilingual": multilingual(),
+            "dinov2-s14": dinov2(),
             "siglip-b16": siglip(),
             "resnet18": resnet("resnet18", small),
         }

@@ -1,7 +1,10 @@
 """Transformers' CLIP with the weights that metaclassify uses, which are in OpenCLIP's naming."""
 
+import json
 import re
+from pathlib import Path
 
+from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from transformers import CLIPConfig, CLIPModel
 
@@ -25,8 +28,28 @@ _RENAMED = {
 }
 
 
-def load_clip(checkpoint: str) -> CLIPModel:
-    weights = {}
+def _config(repository: str) -> CLIPConfig:
+    file = Path(hf_hub_download(repository, "open_clip_config.json"))
+    model = json.loads(file.read_text())["model_cfg"]
+
+    def sizes(tower: dict) -> dict:
+        return {
+            "hidden_size": tower["width"],
+            "intermediate_size": 4 * tower["width"],
+            "num_attention_heads": tower["width"] // 64,
+            "num_hidden_layers": tower["layers"],
+        }
+
+    vision = sizes(model["vision_cfg"]) | {"patch_size": model["vision_cfg"]["patch_size"]}
+    return CLIPConfig(
+        vision_config=vision,
+        text_config=sizes(model["text_cfg"]),
+        projection_dim=model["embed_dim"],
+    )
+
+
+def load_clip(repository: str) -> CLIPModel:
+    weights, checkpoint = {}, hf_hub_download(repository, "open_clip_model.safetensors")
     for name, tensor in load_file(checkpoint).items():
         for pattern, replacement in _RENAMED.items():
             name = re.sub(pattern, replacement, name)
@@ -35,4 +58,4 @@ def load_clip(checkpoint: str) -> CLIPModel:
                 weights[name.replace("in_proj_", f"{letter}_proj.")] = part
         else:
             weights[name] = tensor.T if name.endswith("projection.weight") else tensor
-    return CLIPModel.from_pretrained(None, config=CLIPConfig(), state_dict=weights).eval()
+    return CLIPModel.from_pretrained(None, config=_config(repository), state_dict=weights).eval()

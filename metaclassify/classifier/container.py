@@ -1,7 +1,13 @@
-"""The ``/metaclassify`` group of a model file: one JSON text, and the arrays that it points to."""
+"""A model file: Keras's ``.h5`` file, with a ``/metaclassify`` group and a checksum added.
+
+The group has one JSON text, and the arrays that it points to. From format 2 on, the file ends in a
+mark and the checksum of all that comes before. HDF5 knows its own length, and reads past them.
+"""
 
 import io
 import json
+import os
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +16,12 @@ import numpy as np
 
 from metaclassify.errors import ModelFileError, SettingsError
 from metaclassify.semantics.tagsets import State
+from metaclassify.storage.checksums import CHECKSUM_BYTES, append_checksum, has_checksum
 
-FORMAT = 1
+FORMAT = 2
 GROUP = "metaclassify"
 _ARRAY = "$array"
+_MARK = b"xxh3-64:"
 
 
 def check_name(path: Path) -> None:
@@ -21,44 +29,66 @@ def check_name(path: Path) -> None:
         raise SettingsError(f"{path}: Keras opens a model only by its ending; name it .h5")
 
 
-def with_state(network: bytes, state: State) -> bytes:
-    """The content of a Keras ``.h5`` file, with ``state`` added."""
+@dataclass(frozen=True)
+class ModelFile:
+    format: int
+    state: State
+    network: bytes
+    """The content of the Keras ``.h5`` file that is left without the state."""
+
+    @classmethod
+    def open(cls, path: Path) -> "ModelFile":
+        is_checked = _is_checked(path)
+        try:
+            with h5py.File(path, "r", locking=False) as file:
+                version = _check(file, path)
+                if version != 1 and not is_checked:
+                    raise damaged(path)
+                state = json.loads(
+                    file[GROUP]["state"][()],
+                    object_hook=lambda x: file[GROUP][x[_ARRAY]][()] if _ARRAY in x else x,
+                )
+                return cls(version, state, _network(file))
+        except (OSError, KeyError, ValueError, TypeError, RuntimeError, OverflowError) as error:
+            raise damaged(path) from error
+
+
+def write_model(path: Path, network: bytes, state: State) -> None:
+    """Write the content of a Keras ``.h5`` file, with ``state`` and the checksum added."""
     content = io.BytesIO(network)
     with h5py.File(content, "r+") as file:
         group = file.create_group(GROUP)
         group.attrs["format"] = FORMAT
         group["state"] = np.bytes_(json.dumps(_stored(state, group, "arrays"), sort_keys=True))
-    return content.getvalue()
-
-
-def read_state(path: Path) -> State:
-    try:
-        path.open("rb").close()
-    except OSError as error:
-        raise ModelFileError(f"{path}: {error.strerror}; give a model that train saved") from error
-    try:
-        with h5py.File(path, "r", locking=False) as file:
-            _check(file, path)
-            state: State = json.loads(
-                file[GROUP]["state"][()],
-                object_hook=lambda x: file[GROUP][x[_ARRAY]][()] if _ARRAY in x else x,
-            )
-            return state
-    except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
-        raise damaged(path) from error
-
-
-def read_network(path: Path) -> bytes:
-    """The reverse of `with_state`, for a file that `read_state` has accepted."""
-    content = io.BytesIO()
-    with h5py.File(path, "r", locking=False) as file, h5py.File(content, "w") as network:
-        network.attrs.update(file.attrs)
-        file.copy("model_weights", network)
-    return content.getvalue()
+    content.seek(0, os.SEEK_END)
+    content.write(_MARK)
+    path.write_bytes(content.getbuffer())
+    append_checksum(path)
 
 
 def damaged(path: Path) -> ModelFileError:
     return ModelFileError(f"{path}: cut short, damaged or not a model file; copy or train it again")
+
+
+def _is_checked(path: Path) -> bool:
+    """False for a file with no checksum. A wrong one is refused before HDF5 parses anything."""
+    try:
+        with path.open("rb") as file:
+            file.seek(max(path.stat().st_size - len(_MARK) - CHECKSUM_BYTES, 0))
+            is_marked = file.read(len(_MARK)) == _MARK
+    except OSError as error:
+        raise ModelFileError(f"{path}: {error.strerror}; give a model that train saved") from error
+    if is_marked and not has_checksum(path):
+        raise damaged(path)
+    return is_marked
+
+
+def _network(file: h5py.File) -> bytes:
+    content = io.BytesIO()
+    with h5py.File(content, "w") as network:
+        network.attrs.update(file.attrs)
+        file.copy("model_weights", network)
+    return content.getvalue()
 
 
 def _stored(value: Any, group: h5py.Group, name: str) -> Any:
@@ -70,8 +100,11 @@ def _stored(value: Any, group: h5py.Group, name: str) -> Any:
     return value
 
 
-def _check(file: h5py.File, path: Path) -> None:
-    """People share models, and HDF5 can point into other files or claim more than it holds."""
+def _check(file: h5py.File, path: Path) -> int:
+    """The file's format number, if it is safe to read.
+
+    People share models, and HDF5 can point into other files or claim more than it holds.
+    """
 
     def is_unsafe(name: str, link: Any) -> bool | None:
         if not isinstance(link, h5py.HardLink):
@@ -91,3 +124,4 @@ def _check(file: h5py.File, path: Path) -> None:
             f"{path}: has format {version}, and this release reads up to {FORMAT}; "
             "upgrade metaclassify"
         )
+    return version

@@ -1,57 +1,46 @@
 """A classifier's Keras model, and the quickest way to its logits."""
 
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xxhash
 
-from metaclassify.encoders.runtime import Runner, has_gpu, lite_runner
+from metaclassify.classifier.container import damaged
+from metaclassify.encoders.runtime import LiteRunner, converted, has_gpu
 from metaclassify.errors import SettingsError
+from metaclassify.models.draws import batch_logits, batches
 from metaclassify.models.inputs import ModelInputs
-from metaclassify.parallel import in_threads, slices
+from metaclassify.parallel import in_threads
 
 if TYPE_CHECKING:
     from metaclassify.framework import keras
 
-_PHOTOS_AT_ONCE = 256
-
 
 class Network:
-    def __init__(self, build: Callable[[], "keras.Model"], converted: Runner | None = None) -> None:
-        self._build, self._converted = build, converted
+    """A model in memory, which Keras runs."""
 
-    @classmethod
-    def stored(cls, content: bytes, takes_neighbours: bool) -> "Network":
-        """From the bytes of a Keras ``.h5`` file.
-
-        Importing TensorFlow is most of a short job. A process that has not paid for it runs the
-        same graph under LiteRT, in float32.
-        """
-        build = partial(_opened, content)
-        if not (takes_neighbours or has_gpu() or "keras" in sys.modules):
-            with suppress(SettingsError):  # Only TensorFlow's backend converts.
-                key = f"model-{xxhash.xxh3_128_hexdigest(content)}"
-                return cls(build, lite_runner(key, build, int8=False))
-        model = build()
-        return cls(lambda: model)
+    def __init__(self, build: Callable[[], "keras.Model"]) -> None:
+        self._build = build
 
     @cached_property
     def model(self) -> "keras.Model":
-        self._converted = None  # Whoever holds the model may change its weights.
         return self._build()
 
+    def content(self) -> bytes:
+        """The bytes of its Keras ``.h5`` file."""
+        from metaclassify.framework import network_to_bytes
+
+        return network_to_bytes(self.model)
+
     def logits(self, inputs: ModelInputs) -> np.ndarray:
-        if (run := self._converted) is None:
-            return self._scorer(inputs)
+        return self._scorer(inputs)
 
-        def score(part: slice) -> np.ndarray:
-            return run(*(array for _, array in sorted(inputs.of_photos(part).items())))
-
-        return np.concatenate(list(in_threads(score, slices(len(inputs), _PHOTOS_AT_ONCE))))
+    def __reduce__(self) -> tuple[Any, ...]:
+        return StoredNetwork, (self.content(), Path("a pickled model"))
 
     @cached_property
     def _scorer(self) -> Callable[[ModelInputs], np.ndarray]:
@@ -60,7 +49,58 @@ class Network:
         return Scorer(self.model)
 
 
-def _opened(content: bytes) -> "keras.Model":
-    from metaclassify.framework import network_from_bytes
+class StoredNetwork(Network):
+    """A model from a file. A CPU runs the same graph under LiteRT, in float32.
 
-    return network_from_bytes(content)
+    It is converted once, and from then on needs no TensorFlow, whose import is most of a short job.
+    """
+
+    def __init__(self, content: bytes, file: Path) -> None:
+        super().__init__(self._opened)
+        self._content, self._file = content, file
+        self._lite = None if has_gpu() else self._converted()
+        if self._lite is None:
+            self.model = self._opened()
+
+    def conversion(self) -> Path:
+        """The LiteRT file in the cache."""
+        key = f"model-{xxhash.xxh3_128_hexdigest(self._content)}"
+        return converted(key, self._scoring_graph, int8=False)
+
+    def content(self) -> bytes:
+        return super().content() if self._is_in_keras() else self._content
+
+    def logits(self, inputs: ModelInputs) -> np.ndarray:
+        if (lite := self._lite) is None or self._is_in_keras():
+            return super().logits(inputs)
+
+        def graph(batch: dict[str, np.ndarray]) -> np.ndarray:
+            return lite(*(batch[name] for name in sorted(batch)))
+
+        score = partial(batch_logits, graph, inputs)
+        return np.concatenate(list(in_threads(score, batches(inputs))))
+
+    def _is_in_keras(self) -> bool:
+        """Whoever was given the Keras model may have changed its weights."""
+        return "model" in vars(self)
+
+    def _converted(self) -> LiteRunner | None:
+        with suppress(SettingsError):  # Only TensorFlow's backend converts.
+            return LiteRunner(self.conversion())
+        return None
+
+    def _scoring_graph(self) -> "keras.Model":
+        from metaclassify.models.scoring import drawing_clone
+
+        model = self._opened()
+        return drawing_clone(model) if "mask" in model.input else model
+
+    def _opened(self) -> "keras.Model":
+        from metaclassify.framework import network_from_bytes
+
+        try:
+            return network_from_bytes(self._content)
+        except MemoryError:
+            raise
+        except Exception as error:  # Keras passes on whatever a damaged layer's code raises.
+            raise damaged(self._file) from error

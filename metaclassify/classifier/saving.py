@@ -4,19 +4,13 @@ from dataclasses import asdict
 from pathlib import Path
 
 from metaclassify import __version__
-from metaclassify.classifier.backbones import backbone_from_state, backbone_state
-from metaclassify.classifier.container import (
-    check_name,
-    damaged,
-    read_network,
-    read_state,
-    with_state,
-)
+from metaclassify.classifier.container import ModelFile, check_name, damaged, write_model
 from metaclassify.classifier.format_1 import upgraded
-from metaclassify.classifier.network import Network
+from metaclassify.classifier.network import StoredNetwork
 from metaclassify.classifier.trained import Classifier
 from metaclassify.collection.labels import LabelRule
 from metaclassify.collection.vocabulary import Term, Vocabulary
+from metaclassify.encoders.state import backbone_from_state, backbone_state
 from metaclassify.errors import ModelFileError, SettingsError
 from metaclassify.featurizer import Featurizer
 from metaclassify.methods import find_method
@@ -31,23 +25,22 @@ from metaclassify.training.settings import Settings
 
 
 def save(classifier: Classifier, path: StrPath, force: bool = False) -> None:
-    from metaclassify.framework import network_to_bytes
-
     check_name(Path(path))
     with Output.at(path, "model", force).draft() as draft:
-        draft.write_bytes(with_state(network_to_bytes(classifier.model), _state(classifier)))
+        write_model(draft, classifier.network.content(), _state(classifier))
 
 
 def load(path: StrPath) -> Classifier:
     """Open a model file. No code in the file is run."""
     file = Path(path)
-    state = read_state(file)
+    stored = ModelFile.open(file)
     check_name(file)
     try:
-        return _classifier(upgraded(state), file)
+        state = upgraded(stored.state) if stored.format == 1 else stored.state
+        return _classifier(state, StoredNetwork(stored.network, file))
     except SettingsError as error:
         raise ModelFileError(f"{file}: needs a newer metaclassify ({error})") from error
-    except (KeyError, TypeError, ValueError, IndexError, OSError) as error:
+    except (KeyError, TypeError, ValueError, IndexError, AttributeError, OSError) as error:
         raise damaged(file) from error
 
 
@@ -74,7 +67,7 @@ def _state(classifier: Classifier) -> State:
     }
 
 
-def _classifier(state: State, file: Path) -> Classifier:
+def _classifier(state: State, network: StoredNetwork) -> Classifier:
     settings, rule = Settings(**state["settings"]), LabelRule(**state["rule"])
     vocabulary = Vocabulary(
         tuple(Term(t["name"], tuple(t["parents"]), tuple(t["synonyms"])) for t in state["labels"])
@@ -93,7 +86,7 @@ def _classifier(state: State, file: Path) -> Classifier:
     bank = Bank(pool(state["bank"]["photos"]), state["bank"]["truth"])
     builder = find_method(settings.arch).input_builder(state["inputs"], settings, featurizer, bank)
     return Classifier(
-        network=Network.stored(read_network(file), builder.takes_neighbours),
+        network=network,
         input_builder=builder,
         settings=settings,
         vocabulary=vocabulary,

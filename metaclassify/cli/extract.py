@@ -45,7 +45,7 @@ def command(
     collection, _ = read_source(source, options=read_options)
     features = extract(collection.photos, network).or_fail()
     if matrix:
-        vectors = features.blocks["features"]
+        vectors = np.hstack([features.blocks["features" + ending] for ending in network.parts])
         with matrix.draft() as draft:
             np.save(draft, spread_out(vectors, features.photos, collection.rows))
     click.echo(f"{len(features.photos):,} photos have {network.name} features ({network.dtype()})")

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import click
 
-from metaclassify.classifier.container import read_state
+from metaclassify.classifier.container import ModelFile
 from metaclassify.classifier.format_1 import upgraded
 from metaclassify.cli.options import PATH
 from metaclassify.cli.output import print_table
 from metaclassify.collection.labels import YES
+from metaclassify.encoders.state import backbone_from_state
 from metaclassify.methods import find_method
 from metaclassify.semantics.tagsets import State
 from metaclassify.training.settings import Settings
@@ -24,7 +25,8 @@ def command(model: Path) -> None:
     Example:
       metaclassify info model.h5
     """
-    state = upgraded(read_state(model))
+    stored = ModelFile.open(model)
+    state = upgraded(stored.state) if stored.format == 1 else stored.state
     print_table(_facts(state))
     click.echo()
     examples = (state["bank"]["truth"] == YES).sum(axis=0)
@@ -57,7 +59,7 @@ def _facts(state: State) -> Iterator[tuple[str, object]]:
     else:
         yield "Backbone", f"none: precomputed features, {bank['features'].shape[1]} wide"
     spaces = (
-        f"{name} ({x['encoder']})" if "encoder" in x else name
+        f"{name} ({backbone_from_state(x['encoder']).name})" if "encoder" in x else name
         for name, x in state["spaces"].items()
     )
     yield "Tag spaces", ", ".join(spaces) or "none"

@@ -1,14 +1,12 @@
 """Options that several commands share."""
 
-import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from metaclassify.encoders import DTYPES
+from metaclassify.config import DTYPES, config_context
 from metaclassify.parallel import cluster
 
 Command = Callable[..., None]
@@ -36,29 +34,16 @@ def _while_running(name: str, context_for: Callable[[str], Any], **settings: Any
     return click.option(name, callback=enter, expose_value=False, **settings)
 
 
-@contextmanager
-def _variable(name: str, value: str) -> Iterator[None]:
-    before = os.environ.get(name)
-    os.environ[name] = value
-    try:
-        yield
-    finally:
-        if before is None:
-            del os.environ[name]
-        else:
-            os.environ[name] = before
-
-
 encoder_options = together(
     _while_running(
         "--weights",
-        lambda folder: _variable("METACLASSIFY_WEIGHTS", folder),
+        lambda folder: config_context(weights=folder),
         type=click.Path(exists=True, file_okay=False, resolve_path=True),
         help="A folder with the backbone's files, in place of downloading them.",
     ),
     _while_running(
         "--dtype",
-        lambda dtype: _variable("METACLASSIFY_DTYPE", dtype),
+        lambda dtype: config_context(dtype=dtype),
         type=click.Choice(DTYPES),
         help="The backbone's arithmetic.  [default: int8 on a CPU, bfloat16 on a GPU]",
     ),
@@ -69,7 +54,8 @@ scheduler_option = _while_running(
 backbone_option = click.option(
     "--backbone",
     metavar="NAME",
-    help="clip-b32, siglip-b16, resnet18, resnet50, or a model file.  [default: clip-b32]",
+    help="clip-b32, clip-l14, siglip-b16, dinov2-s14, resnet18 or resnet50; the Hugging Face name "
+    "or the folder of another; or several, as A+B.  [default: clip-b32]",
 )
 features_option = click.option(
     "--features", type=PATH, help="Precomputed features: a .npy or .h5 matrix, one row a photo."

@@ -2,18 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xxhash
 
-from metaclassify.encoders.checkpoint import Checkpoint
-from metaclassify.encoders.packing import ROW_TOKENS, Packer
-from metaclassify.encoders.runtime import batch_size, chosen_dtype, runner
-from metaclassify.parallel import batched
+from metaclassify.config import Config
+from metaclassify.encoders.runtime import default_dtype, runner
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +27,13 @@ class Backbone:
     """The central square's part of the shorter side; ``None`` squeezes in the whole photo."""
     use_profile: bool = True
     """Whether a photo's colour profile is applied."""
+    config: Config = field(default_factory=Config)
+    """The options under which it was found. It keeps them in any thread or process."""
+
+    @property
+    def parts(self) -> dict[str, "Backbone"]:
+        """The networks that see each photo, by the ending of their blocks' names."""
+        return {"": self}
 
     @property
     def blocks(self) -> dict[str, int]:
@@ -55,7 +57,7 @@ class Backbone:
         return f"{self.key}-{view}-{sum(self.blocks.values())}"
 
     def dtype(self) -> str:
-        return chosen_dtype()
+        return self.config.resolved().dtype or default_dtype()
 
     def image_network(self) -> Any:
         """The ``keras.Model`` from (batch, side, side, 3) pixels in 0..255 to features."""
@@ -68,47 +70,9 @@ class Backbone:
         """(texts, text_width). Sorted texts are quicker, as they share their beginnings."""
         raise TypeError(f"{self.name} has no text tower")
 
-
-@dataclass(frozen=True, kw_only=True)
-class PublishedBackbone(Backbone):
-    checkpoint: Checkpoint
-    module: str
-    """The module beside this one with its ``image_tower``, and ``text_tower`` if it has one."""
-    pack: Packer | None = None
-
-    @property
-    def key(self) -> str:
-        return f"{self.name}-{self.checkpoint.revision[:8]}"
-
-    def image_network(self) -> Any:
-        from metaclassify.framework import keras
-
-        return self._network("image_tower", [keras.Input((self.side, self.side, 3))])
-
-    def text_network(self) -> Any:
-        from metaclassify.framework import keras
-
-        tokens, positions = (keras.Input((ROW_TOKENS,), dtype="int32") for _ in range(2))
-        bias = keras.Input((1, ROW_TOKENS, ROW_TOKENS))
-        return self._network("text_tower", [tokens, positions, bias])
-
-    def encode_texts(self, texts: Sequence[str], dtype: str) -> np.ndarray:
-        if self.pack is None:
-            return super().encode_texts(texts, dtype)
-        tokenizer = _tokenizer(self.checkpoint)
-        run = runner(f"{self.key}-text", dtype, self.text_network)
-        vectors = []
-        for rows in batched(self.pack([tokenizer.encode(t).ids for t in texts]), batch_size(dtype)):
-            outputs = run(*map(np.stack, zip(*(row.arrays() for row in rows), strict=True)))
-            vectors += [output[row.ends] for output, row in zip(outputs, rows, strict=True)]
-        return np.concatenate(vectors)
-
-    def _network(self, tower: str, inputs: list[Any]) -> Any:
-        from metaclassify.framework import keras
-
-        lay = getattr(import_module(f"{__package__}.{self.module}"), tower)
-        outputs = lay(self.checkpoint.weights(), *inputs)
-        return keras.Model(inputs if len(inputs) > 1 else inputs[0], outputs)
+    def knows(self, word: str) -> bool:
+        """Whether the text tower has a token for the whole word. This runs no network."""
+        return True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,9 +95,40 @@ class TrainedBackbone(Backbone):
         return network_from_bytes(self.content)
 
 
-@cache
-def _tokenizer(checkpoint: Checkpoint) -> Any:
-    from tokenizers import Tokenizer
+@dataclass(frozen=True, kw_only=True)
+class CombinedBackbone(Backbone):
+    """Several backbones, each with its own blocks. The first gives ``features``, and reads text."""
 
-    path: Path = checkpoint.locate("tokenizer.json")
-    return Tokenizer.from_file(str(path)).compile()
+    members: tuple[Backbone, ...]
+
+    @classmethod
+    def of(cls, members: Sequence[Backbone]) -> "CombinedBackbone":
+        first = members[0]
+        return cls(
+            name="+".join(member.name for member in members),
+            width=first.width,
+            text_width=first.text_width,
+            side=first.side,
+            config=first.config,
+            members=tuple(members),
+        )
+
+    @property
+    def parts(self) -> dict[str, Backbone]:
+        numbered = enumerate(self.members, 1)
+        return {f"_{number}" * (number > 1): member for number, member in numbered}
+
+    @property
+    def blocks(self) -> dict[str, int]:
+        parts = self.parts.items()
+        return {name + end: width for end, part in parts for name, width in part.blocks.items()}
+
+    @property
+    def key(self) -> str:
+        return self.members[0].key
+
+    def encode_texts(self, texts: Sequence[str], dtype: str) -> np.ndarray:
+        return self.members[0].encode_texts(texts, dtype)
+
+    def knows(self, word: str) -> bool:
+        return self.members[0].knows(word)

@@ -1,114 +1,110 @@
-"""Published weights, from Hugging Face at a pinned revision or from a folder of the user's."""
+"""A network's files, known by their checksums: on Hugging Face, or in a folder of the user's."""
 
 import hashlib
-import logging
 import os
+import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import numpy as np
-from safetensors import SafetensorError, safe_open
+import xxhash
 
-from metaclassify.errors import InputError, MissingDependencyError
-from metaclassify.progress import log
+from metaclassify.config import Config
+from metaclassify.encoders import hub
+from metaclassify.errors import InputError, MissingDependencyError, SettingsError
+from metaclassify.storage import cache_folder, write_atomically
+
+if TYPE_CHECKING:
+    from metaclassify.encoders.tensors import Tensors
+
+TOKENIZER = "tokenizer.json"
+_RELATIVE_PATH = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    repository: str
+    repository: str | None
+    """``None`` for files that came from a folder."""
     revision: str
-    sha256: str
-    licence: str
-    file: str = "model.safetensors"
+    sha256: Mapping[str, str]
+    """By file name. Other files under the same names would mix with cached features."""
 
-    def weights(self) -> Mapping[str, np.ndarray]:
-        path = self.locate(self.file)
-        try:
-            # Other weights under the same name would mix with cached features and saved models.
-            if os.environ.get("METACLASSIFY_WEIGHTS") and _sha256(path) != self.sha256:
-                raise InputError(f"{path}: not the published file; {self._advice(self.file)}")
-            return _Tensors(path)
-        except (OSError, SafetensorError) as error:
-            raise InputError(
-                f"{path}: cannot be read ({error}); {self._advice(self.file)}"
-            ) from error
+    def __post_init__(self) -> None:
+        # These become paths, and may come from a stranger's model file.
+        for name in (self.repository or "_", self.revision, *self.sha256, *self.sha256.values()):
+            if not _RELATIVE_PATH.fullmatch(name):
+                raise SettingsError(f"{name!r} cannot name a checkpoint or one of its files")
+
+    def __hash__(self) -> int:
+        return hash(tuple(self.sha256.values()))
+
+    def weights(self) -> "Tensors":
+        from metaclassify.encoders.tensors import Tensors
+
+        return Tensors([self.locate(file) for file in self.sha256 if file != TOKENIZER])
 
     def locate(self, file: str) -> Path:
-        """One of the repository's files, downloaded if need be."""
-        if folder := os.environ.get("METACLASSIFY_WEIGHTS"):
-            for path in (Path(folder, self.repository, file), Path(folder, file)):
-                if path.is_file():
-                    return path
-            raise MissingDependencyError(f"{folder}: has no {file}; {self._advice(file)}")
-        return self._download(file)
+        """One of the files, checked, and downloaded if need be."""
+        wrong = []
+        for path in self._copies(file):
+            if sha256_of(path) == self.sha256[file]:
+                return path
+            wrong.append(path)
+        if self.repository and not Config().resolved().weights:
+            try:
+                wrong = [hub.download(self.repository, self.revision, file, again=bool(wrong))]
+            except hub.DownloadError as error:
+                raise self._lacking(file, f"could not be downloaded ({error})") from error
+            if sha256_of(wrong[0]) == self.sha256[file]:
+                return wrong[0]
+        if wrong:
+            raise InputError(f"{wrong[0]}: not the published file; {self._advice([file])}")
+        raise self._lacking(file, "not found")
 
-    def _download(self, file: str) -> Path:
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    def remember(self, folder: Path) -> None:
+        """A model file names no folder, so the cache notes where this machine has the files."""
+        if self._remembered() != folder:
+            write_atomically(self._note(), os.fsencode(folder))
 
-        cached = try_to_load_from_cache(self.repository, file, revision=self.revision)
-        if isinstance(cached, str):
-            return Path(cached)
-        log.info("Downloading %s from %s; this happens once.", file, self.repository)
-        # The files are public, and finding a saved login can take connections of its own.
-        token = os.environ.get("HF_TOKEN") or False
-        try:
-            with _discreet_hub():
-                return Path(
-                    hf_hub_download(self.repository, file, revision=self.revision, token=token)
-                )
-        except Exception as error:  # The hub's client passes on whatever its transport raises.
-            raise MissingDependencyError(
-                f"{file} could not be downloaded ({type(error).__name__}); {self._advice(file)}"
-            ) from error
+    def keep_in_cache(self, file: str, cache: Path) -> None:
+        """Copy a file into a cache folder, where `locate` finds it with no option."""
+        (cache / "checkpoints").mkdir(parents=True, exist_ok=True)
+        write_atomically(cache / "checkpoints" / self.sha256[file], self.locate(file).read_bytes())
 
-    def _advice(self, file: str) -> str:
-        return (
-            f"fetch https://huggingface.co/{self.repository}/resolve/{self.revision}/{file}, "
-            f"put it in DIR/{self.repository}/ and pass --weights DIR"
-        )
+    def _copies(self, file: str) -> Iterator[Path]:
+        """The files on this machine that may be the one that is meant."""
+        named, remembered = Config().resolved().weights, self._remembered()
+        paths = [Path(named, self.repository or "", file), Path(named, file)] if named else []
+        paths += [remembered / file] if remembered else []
+        yield from filter(os.path.isfile, [*paths, cache_folder("checkpoints") / self.sha256[file]])
+        if self.repository and not named:
+            yield from filter(None, [hub.downloaded(self.repository, self.revision, file)])
+
+    def _note(self) -> Path:
+        name = xxhash.xxh3_64_hexdigest("".join(sorted(self.sha256.values())).encode())
+        return cache_folder("checkpoints") / f"{name}.folder"
+
+    def _remembered(self) -> Path | None:
+        note = self._note()
+        return Path(os.fsdecode(note.read_bytes())) if note.exists() else None
+
+    def _lacking(self, file: str, cause: str) -> MissingDependencyError:
+        """Names every file that is missing, so that one trip fetches them all."""
+        files = [name for name in self.sha256 if name == file or not any(self._copies(name))]
+        return MissingDependencyError(f"{' and '.join(files)}: {cause}; {self._advice(files)}")
+
+    def _advice(self, files: list[str]) -> str:
+        if self.repository is None:
+            return "the backbone came from a folder, so pass that folder as --weights DIR"
+        root = f"https://huggingface.co/{self.repository}/resolve/{self.revision}"
+        links = " and ".join(f"{root}/{file}" for file in files)
+        return f"fetch {links} into DIR/{self.repository}/, and pass --weights DIR"
 
 
-@contextmanager
-def _discreet_hub() -> Iterator[None]:
-    """Without telemetry, which makes requests of its own, and without a warning at each retry."""
-    from huggingface_hub import constants
-
-    # The client read this variable when it was imported; its Xet downloader has yet to.
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    constants.HF_HUB_DISABLE_TELEMETRY = True
-    logger = logging.getLogger("huggingface_hub")
-    level = logger.level
-    logger.setLevel(logging.ERROR)
+def sha256_of(path: Path) -> str:
     try:
-        yield
-    finally:
-        logger.setLevel(level)
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-class _Tensors(Mapping[str, np.ndarray]):
-    """Opens the file for each tensor, since a mapping left open would hold all that was read."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        with safe_open(path, "numpy") as file:
-            self._names = dict.fromkeys(file.keys())
-
-    def __getitem__(self, name: str) -> np.ndarray:
-        if name not in self._names:
-            raise KeyError(name)
-        with safe_open(self._path, "numpy") as file:
-            tensor: np.ndarray = file.get_tensor(name)
-        return tensor
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
-
-    def __len__(self) -> int:
-        return len(self._names)
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror})") from error

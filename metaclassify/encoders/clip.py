@@ -1,66 +1,121 @@
-"""CLIP's image and text towers (Radford et al., 2021), from an OpenCLIP checkpoint."""
+"""CLIP's image and text towers (Radford et al., 2021), from OpenCLIP or from Transformers."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from metaclassify.encoders.towers import ImageTower, TextTower
 from metaclassify.encoders.transformer import (
-    PATCH_BLOCK,
+    TRANSFORMERS_BLOCK,
     Affine,
     Block,
     Tensor,
     Transformer,
     Weights,
+    block_prefixes,
     dense,
     embed_patches,
     flatten,
     lookup,
+    patch_depth,
     pooled_patches,
 )
 from metaclassify.framework import ops
 
-DEPTH = 12
-QUICK_GELU = 1.702  # CLIP's activation is SiLU at this gain.
-MEAN = (0.48145466, 0.4578275, 0.40821073)
-DEVIATION = (0.26862954, 0.26130258, 0.27577711)
+_OPEN_CLIP_BLOCK = ("ln_1.", "attn.in_proj_", "attn.out_proj.", "ln_2.", "mlp.c_fc.", "mlp.c_proj.")
 
 
-def image_tower(weights: Weights, pixels: Tensor) -> Tensor:
-    positions = weights["visual.positional_embedding"].copy()
-    positions[0] += weights["visual.class_embedding"]
-    stack = Transformer(len(positions), ops.silu, 1e-5, gain=QUICK_GELU)
+class _Names(NamedTuple):
+    """What a library calls the weights of one tower."""
 
-    patches = embed_patches(pixels, weights["visual.conv1.weight"], MEAN, DEVIATION)
+    embedding: str
+    positions: str
+    blocks: str
+    parts: Sequence[str]
+    last_norm: str
+    projection: str
+    class_token: str = ""
+    first_norm: str = ""
+
+
+_IMAGE_NAMES = (
+    _Names(
+        embedding="visual.conv1.weight",
+        class_token="visual.class_embedding",
+        positions="visual.positional_embedding",
+        first_norm="visual.ln_pre.",
+        blocks="visual.transformer.resblocks.",
+        parts=_OPEN_CLIP_BLOCK,
+        last_norm="visual.ln_post.",
+        projection="visual.proj",
+    ),
+    _Names(
+        embedding="vision_model.embeddings.patch_embedding.weight",
+        class_token="vision_model.embeddings.class_embedding",
+        positions="vision_model.embeddings.position_embedding.weight",
+        first_norm="vision_model.pre_layrnorm.",
+        blocks="vision_model.encoder.layers.",
+        parts=TRANSFORMERS_BLOCK,
+        last_norm="vision_model.post_layernorm.",
+        projection="visual_projection.weight",
+    ),
+)
+_TEXT_NAMES = (
+    _Names(
+        embedding="token_embedding.weight",
+        positions="positional_embedding",
+        blocks="transformer.resblocks.",
+        parts=_OPEN_CLIP_BLOCK,
+        last_norm="ln_final.",
+        projection="text_projection",
+    ),
+    _Names(
+        embedding="text_model.embeddings.token_embedding.weight",
+        positions="text_model.embeddings.position_embedding.weight",
+        blocks="text_model.encoder.layers.",
+        parts=TRANSFORMERS_BLOCK,
+        last_norm="text_model.final_layer_norm.",
+        projection="text_projection.weight",
+    ),
+)
+
+
+def image_tower(weights: Weights, tower: ImageTower, pixels: Tensor) -> Tensor:
+    names = _names_in(weights, _IMAGE_NAMES)
+    positions = weights[names.positions].copy()
+    positions[0] += weights[names.class_token]
+    stack = Transformer(len(positions), tower)
+    blocks = block_prefixes(weights, names.blocks)
+
+    patches = embed_patches(pixels, weights[names.embedding], tower)
     x = ops.pad(patches, ((0, 0), (1, 0), (0, 0))) + positions[None]
-    x = stack.norm(flatten(x), Affine.read(weights, "visual.ln_pre."))
-    for index in range(DEPTH - 1):
-        x = stack.block(x, _block(weights, "visual.transformer", index))
-        if index == PATCH_BLOCK:
+    x = stack.norm(flatten(x), Affine.read(weights, names.first_norm))
+    for index, prefix in enumerate(blocks):
+        if index == patch_depth(len(blocks)):
             pooled = pooled_patches(stack.sequences(x)[:, 1:])
-    x = stack.closing_block(x, _block(weights, "visual.transformer", DEPTH - 1))
-    x = stack.norm(x, Affine.read(weights, "visual.ln_post."))
-    return ops.concatenate([dense(x, Affine.unbiased(weights["visual.proj"])), *pooled], axis=1)
+        lay = stack.closing_block if prefix == blocks[-1] else stack.block
+        x = lay(x, Block.read(weights, prefix, names.parts))
+    return ops.concatenate([_projected(x, stack, weights, names), *pooled], axis=1)
 
 
-def text_tower(weights: Weights, tokens: Tensor, positions: Tensor, bias: Tensor) -> Tensor:
-    stack = Transformer(tokens.shape[1], ops.silu, 1e-5, gain=QUICK_GELU)
-    x = lookup(tokens, weights["token_embedding.weight"])
-    x += lookup(positions, weights["positional_embedding"])
-    x = flatten(x)
-    for index in range(DEPTH):
-        x = stack.block(x, _block(weights, "transformer", index), bias)
-    x = stack.norm(x, Affine.read(weights, "ln_final."))
-    return stack.sequences(dense(x, Affine.unbiased(weights["text_projection"])))
+def text_tower(
+    weights: Weights, tower: TextTower, tokens: Tensor, positions: Tensor, bias: Tensor
+) -> Tensor:
+    names = _names_in(weights, _TEXT_NAMES)
+    stack = Transformer(tokens.shape[1], tower)
+    x = lookup(tokens, weights[names.embedding]) + lookup(positions, weights[names.positions])
+    for prefix in block_prefixes(weights, names.blocks):
+        x = stack.block(x, Block.read(weights, prefix, names.parts), bias)
+    return stack.sequences(_projected(x, stack, weights, names))
 
 
-def _block(weights: Weights, tower: str, index: int) -> Block:
-    def part(name: str) -> Affine:
-        return Affine.read(weights, f"{tower}.resblocks.{index}.{name}")
+def _names_in(weights: Weights, libraries: tuple[_Names, _Names]) -> _Names:
+    open_clip, transformers = libraries
+    return open_clip if open_clip.embedding in weights else transformers
 
-    query, key, value = part("attn.in_proj_").split(3)
-    return Block(
-        attention_norm=part("ln_1."),
-        query=query,
-        key=key,
-        value=value,
-        mix=part("attn.out_proj."),
-        mlp_norm=part("ln_2."),
-        expand=part("mlp.c_fc."),
-        contract=part("mlp.c_proj."),
-    )
+
+def _projected(x: Tensor, stack: Transformer, weights: Weights, names: _Names) -> Tensor:
+    x = stack.norm(x, Affine.read(weights, names.last_norm))
+    if names.projection not in weights:  # An image tower that was saved alone.
+        return x
+    kernel = weights[names.projection]
+    return dense(x, Affine.unbiased(kernel.T if names.projection.endswith(".weight") else kernel))

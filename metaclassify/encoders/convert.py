@@ -16,11 +16,16 @@ from metaclassify.errors import SettingsError
 from metaclassify.framework import keras, layers
 from metaclassify.progress import silenced
 
+_LARGE_VOCABULARY = 100_000  # Such a table is most of its tower, so it is rounded too.
+
+
+def check_backend() -> None:
+    if keras.backend.backend() != "tensorflow":
+        raise SettingsError("int8 needs Keras's TensorFlow backend; pass --dtype float32")
+
 
 def convert(network: keras.Model, path: Path, int8: bool) -> None:
     """Write ``network`` to ``path``. In int8, activations are rounded token by token."""
-    if keras.backend.backend() != "tensorflow":
-        raise SettingsError("int8 needs Keras's TensorFlow backend; pass --dtype float32")
     if not int8:
         path.write_bytes(_convert_without(network, []))
         return
@@ -32,8 +37,13 @@ def convert(network: keras.Model, path: Path, int8: bool) -> None:
     graph.inputs, withheld = graph.inputs[:count], graph.inputs[count:]
     for layer, index in zip(large, withheld, strict=True):
         matrix = _laid_out(layer, layer.get_weights()[0], np.transpose)
+        (operator,) = (x for x in graph.operators if index in x.inputs)
         if isinstance(layer, layers.Dense):
-            matrix = _round(matrix, graph, index, isinstance(layer, PatchDense))
+            matrix = _round(matrix, graph.tensors[index], isinstance(layer, PatchDense))
+            operator.builtinOptions.asymmetricQuantizeInputs = True
+        elif len(matrix) > _LARGE_VOCABULARY:
+            matrix = _round(matrix, graph.tensors[index])
+            _look_up_in_int8(operator, model)
         buffer: Any = schema.BufferT()
         buffer.data = np.ascontiguousarray(matrix).reshape(-1).view(np.uint8)
         graph.tensors[index].buffer = len(model.buffers)
@@ -69,18 +79,24 @@ def _convert_without(network: keras.Model, large: list[keras.Layer], *optimisati
     return flatbuffer
 
 
-def _round(kernel: np.ndarray, graph: Any, index: int, on_pixels: bool) -> np.ndarray:
-    """The kernel in int8, with one step size an output, which tensor ``index`` is told."""
-    steps = np.abs(kernel).max(axis=1) / (126 if on_pixels else 127) + np.float32(1e-20)
-    tensor = graph.tensors[index]
+def _round(matrix: np.ndarray, tensor: Any, on_pixels: bool = False) -> np.ndarray:
+    """The matrix in int8, with one step size a row, which its tensor is told."""
+    steps = np.abs(matrix).max(axis=1) / (126 if on_pixels else 127) + np.float32(1e-20)
     tensor.type = schema.TensorType.INT8
     tensor.quantization = schema.QuantizationParametersT()
     tensor.quantization.scale = steps
     tensor.quantization.zeroPoint = np.zeros(len(steps), np.int64)
-    (product,) = (operator for operator in graph.operators if index in operator.inputs)
-    product.builtinOptions.asymmetricQuantizeInputs = True
-    exact = kernel / steps[:, None]
+    exact = matrix / steps[:, None]
     return (_diffused(exact) if on_pixels else np.rint(exact)).astype(np.int8)
+
+
+def _look_up_in_int8(gather: Any, model: Any) -> None:
+    """Replace a gather by the operator that scales a table's int8 rows back to floats."""
+    code: Any = schema.OperatorCodeT()
+    code.builtinCode = code.deprecatedBuiltinCode = schema.BuiltinOperator.EMBEDDING_LOOKUP
+    gather.opcodeIndex, gather.inputs = len(model.operatorCodes), gather.inputs[::-1].copy()
+    gather.builtinOptionsType, gather.builtinOptions = schema.BuiltinOptions.NONE, None
+    model.operatorCodes.append(code)
 
 
 def _diffused(kernel: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Lay tokenised texts into rows of one length, so that a text tower has one shape."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,17 +15,14 @@ class Row:
     positions: list[int] = field(default_factory=list)
     sees: np.ndarray = field(default_factory=lambda: np.eye(ROW_TOKENS, dtype=bool))
     """Which tokens each token attends to."""
-    ends: list[int] = field(default_factory=list)
-    """Where each text's vector is read."""
+    outputs: list[list[int]] = field(default_factory=list)
+    """For each text, the tokens whose mean is its vector."""
 
     def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The tower's inputs: tokens, positions and the attention bias."""
-        padded = np.zeros((2, ROW_TOKENS), np.int32)
-        padded[:, : len(self.tokens)] = self.tokens, self.positions
-        return padded[0], padded[1], np.where(self.sees, 0, _HIDDEN).astype(np.float32)[None]
-
-
-Packer = Callable[[Sequence[Sequence[int]]], list[Row]]
+        whole = np.zeros((2, ROW_TOKENS), np.int32)
+        whole[:, : len(self.tokens)] = self.tokens, self.positions
+        return whole[0], whole[1], np.where(self.sees, 0, _HIDDEN).astype(np.float32)[None]
 
 
 def share_prefixes(texts: Sequence[Sequence[int]]) -> list[Row]:
@@ -35,7 +32,7 @@ def share_prefixes(texts: Sequence[Sequence[int]]) -> list[Row]:
     """
     rows = [Row()]
     path: list[int] = []  # Where the last text's tokens stand in the row.
-    for text in map(_shortened, texts):
+    for text in texts:
         row, shared = rows[-1], 0
         while shared < min(len(path), len(text)) and row.tokens[path[shared]] == text[shared]:
             shared += 1
@@ -48,19 +45,33 @@ def share_prefixes(texts: Sequence[Sequence[int]]) -> list[Row]:
             row.sees[path[-1], path] = True
             row.tokens.append(text[position])
             row.positions.append(position)
-        row.ends.append(path[-1])
+        row.outputs.append(path[-1:])
     return rows
 
 
-def pad_with_last(texts: Sequence[Sequence[int]]) -> list[Row]:
-    """For a tower that reads both ways, padding included: one text a row."""
-    everything = np.ones((ROW_TOKENS, ROW_TOKENS), bool)
-    return [
-        Row(text + text[-1:] * (ROW_TOKENS - len(text)), [*range(ROW_TOKENS)], everything, [-1])
-        for text in map(_shortened, texts)
-    ]
+def side_by_side(texts: Sequence[Sequence[int]]) -> list[Row]:
+    """For a tower that reads both ways and averages its tokens: many texts a row."""
+    rows = [Row()]
+    for text in texts:
+        if len(rows[-1].tokens) + len(text) > ROW_TOKENS:
+            rows.append(Row())
+        row = rows[-1]
+        start, end = len(row.tokens), len(row.tokens) + len(text)
+        row.sees[start:end, start:end] = True
+        row.tokens += text
+        row.positions += range(len(text))
+        row.outputs.append([*range(start, end)])
+    return rows
 
 
-def _shortened(text: Sequence[int]) -> list[int]:
-    """Cut to a row's length, keeping the end marker."""
-    return [*text[:-1][: ROW_TOKENS - 1], text[-1]]
+def padded(texts: Sequence[Sequence[int]], length: int, pad: int) -> list[Row]:
+    """For a tower that reads both ways, padding included, and gives its last token."""
+    rows = side_by_side([[*text, *[pad] * (length - len(text))] for text in texts])
+    for row in rows:
+        row.outputs = [tokens[-1:] for tokens in row.outputs]
+    return rows
+
+
+def shortened(text: Sequence[int], length: int) -> list[int]:
+    """Cut to a length, keeping the end marker."""
+    return [*text[:-1][: length - 1], text[-1]]

@@ -4,15 +4,14 @@ from itertools import count, takewhile
 
 import numpy as np
 
+from metaclassify.encoders.towers import ImageTower
 from metaclassify.encoders.transformer import Tensor, Weights, loaded
 from metaclassify.framework import layers, ops
 
-MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
-DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 255
 
-
-def image_tower(weights: Weights, pixels: Tensor) -> Tensor:
-    x = ops.relu(_convolve((pixels - MEAN) / DEVIATION, weights, "conv1", "bn1", stride=2))
+def image_tower(weights: Weights, tower: ImageTower, pixels: Tensor) -> Tensor:
+    mean, deviation = np.array([tower.mean, tower.deviation], np.float32) * 255
+    x = ops.relu(_convolve((pixels - mean) / deviation, weights, "conv1", "bn1", stride=2))
     x = layers.MaxPooling2D(3, strides=2)(layers.ZeroPadding2D(1)(x))
     for stage in range(1, 5):
         names = (f"layer{stage}.{index}" for index in count())

@@ -1,25 +1,24 @@
 """Run a network: in int8 under LiteRT on a CPU, and otherwise in Keras."""
 
 import gc
-import os
 import queue
 import shutil
 import threading
 from collections.abc import Callable
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from metaclassify.errors import SettingsError
+from metaclassify.errors import MissingDependencyError
 from metaclassify.parallel import cores
 from metaclassify.progress import log, silenced
 from metaclassify.storage import atomic_path, cache_folder, sole_maker
 from metaclassify.storage.checksums import append_checksum, has_checksum
 
 CONVERSION = 2  # Raise it when a network's graph or its conversion changes.
-DTYPES = ("int8", "bfloat16", "float32")
 MAX_INTERPRETERS = 8  # Each packs a copy of the weights; further cores become their threads.
 
 Runner = Callable[..., np.ndarray]
@@ -27,12 +26,9 @@ _runners: dict[tuple[str, str], Runner] = {}
 _starting = threading.Lock()
 
 
-def chosen_dtype() -> str:
-    """The arithmetic that the settings name, or else the fastest for this machine's device."""
-    dtype = os.environ.get("METACLASSIFY_DTYPE") or ("bfloat16" if has_gpu() else "int8")
-    if dtype not in DTYPES:
-        raise SettingsError(f"METACLASSIFY_DTYPE is {dtype!r}; use one of {', '.join(DTYPES)}")
-    return dtype
+def default_dtype() -> str:
+    """The fastest arithmetic for this machine's device."""
+    return "bfloat16" if has_gpu() else "int8"
 
 
 @cache
@@ -53,29 +49,37 @@ def runner(key: str, dtype: str, build: Callable[[], Any]) -> Runner:
     """A function from input arrays to the network's output, which threads may share."""
     with _starting:
         if (key, dtype) not in _runners:
-            made = lite_runner(key, build) if dtype == "int8" else _KerasRunner(build, dtype)
+            is_lite = dtype == "int8"
+            made = LiteRunner(converted(key, build)) if is_lite else _KerasRunner(build, dtype)
             _runners[key, dtype] = made
         return _runners[key, dtype]
 
 
-def lite_runner(key: str, build: Callable[[], Any], int8: bool = True) -> Runner:
-    """The network under LiteRT; it is built only if the cache lacks its conversion."""
+def converted(key: str, build: Callable[[], Any], int8: bool = True) -> Path:
+    """The network's LiteRT file. It is built only if the cache lacks a whole conversion."""
     path = cache_folder("networks") / f"{key}-v{CONVERSION}.tflite"
     with sole_maker(path, is_whole=has_checksum) as missing:
         if missing:
-            log.info("Converting %s for this CPU; this happens once.", key if int8 else "the model")
-            from metaclassify.encoders.convert import convert
+            what = key if int8 else "the model"
+            if not any(map(find_spec, ("tensorflow", "jax", "torch"))):
+                raise MissingDependencyError(
+                    f"{path.parent} has no whole conversion of {what}, and making one needs "
+                    "TensorFlow; run `metaclassify bundle` where that is installed"
+                )
+            from metaclassify.encoders.convert import check_backend, convert
 
+            check_backend()
             network = build()
+            log.info("Converting %s for this CPU; this happens once.", what)
             with atomic_path(path) as draft:
                 convert(network, draft, int8)
                 append_checksum(draft)
             del network
             gc.collect()
-    return _LiteRunner(path)
+    return path
 
 
-class _LiteRunner:
+class LiteRunner:
     """One interpreter a core, which is faster than one interpreter on all cores."""
 
     def __init__(self, path: Path) -> None:
@@ -89,7 +93,7 @@ class _LiteRunner:
         try:
             interpreter = interpreter or self._start()
             inputs = list(zip(interpreter.get_input_details(), arrays, strict=True))
-            if inputs[0][0]["shape"][0] != len(arrays[0]):
+            if any(place["shape"][0] != len(array) for place, array in inputs):
                 for place, array in inputs:
                     interpreter.resize_tensor_input(place["index"], array.shape)
                 interpreter.allocate_tensors()

@@ -8,15 +8,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from metaclassify.errors import OutputError
-from metaclassify.parallel import batched, slices
-from metaclassify.storage import cache_database, cache_folder
-from metaclassify.storage.checksums import checksum
+from metaclassify.parallel import slices
+from metaclassify.storage import cache_folder
+from metaclassify.storage.cache_table import CacheTable
 
 MAX_BYTES_IN_MEMORY = 2**28
 STORED_AS = np.float16
-_SCHEMA = "CREATE TABLE IF NOT EXISTS vectors (key TEXT PRIMARY KEY, vector BLOB, checksum BLOB)"
-# Damage can change a value's type.
-_SELECT = "SELECT key, CAST(IFNULL(vector, '') AS BLOB), checksum FROM vectors WHERE key IN ({})"
 
 Computed = Iterable[tuple[Sequence[str], np.ndarray]]
 
@@ -35,28 +32,20 @@ def cached_vectors(
     firsts = np.array([first_rows.setdefault(key, row) for row, key in enumerate(keys)], int)
     filled = np.zeros(len(keys), bool)
 
-    def fill(found: Iterable[tuple[str, bytes, bytes]]) -> None:
-        for key, blob, stored in found:
-            if key in first_rows and stored == _checksum(key, blob):
-                row = first_rows.pop(key)
+    def fill(found: Iterable[tuple[str, bytes]]) -> None:
+        for key, blob in found:
+            if (row := first_rows.pop(key, None)) is not None:
                 vectors[row], filled[row] = np.frombuffer(blob, STORED_AS), True
 
-    with cache_database(name, _SCHEMA) as database:
-        for some in batched(list(first_rows), 900):
-            fill(database.execute(_SELECT.format(",".join("?" * len(some))), some))
+    with CacheTable(name, "vectors", ["key", "vector"]) as table:
+        fill(table.find(list(first_rows)))
         for some, computed in compute(list(first_rows)) if first_rows else ():
-            blobs = zip(some, map(bytes, computed.astype(STORED_AS)), strict=True)
-            fresh = [(key, blob, _checksum(key, blob)) for key, blob in blobs]
-            with database:
-                database.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", fresh)
+            fresh = list(zip(some, map(bytes, computed.astype(STORED_AS)), strict=True))
+            table.put(fresh)
             fill(fresh)
     repeats = np.flatnonzero(firsts != np.arange(len(keys)))
     vectors[repeats] = vectors[firsts[repeats]]
     return vectors, filled[firsts]
-
-
-def _checksum(key: str, blob: bytes) -> bytes:
-    return checksum(key.encode() + blob)
 
 
 def new_array(shape: tuple[int, int], dtype: DTypeLike) -> np.ndarray:

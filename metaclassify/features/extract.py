@@ -14,10 +14,8 @@ from metaclassify.encoders.runtime import batch_size
 from metaclassify.errors import InputError, Problem, SettingsError
 from metaclassify.features.cache import Computed, cached_vectors, copy_rows
 from metaclassify.features.decode import square_pixels
-from metaclassify.parallel import batched, distribute
+from metaclassify.parallel import as_completed, batched
 from metaclassify.progress import progress
-
-_BATCHES_A_COMMIT = 16
 
 
 @dataclass(frozen=True)
@@ -29,12 +27,6 @@ class Features:
     blocks: dict[str, np.ndarray]
     """(photos, width) arrays, named as in `Backbone.blocks`. There is always ``features``."""
     problems: list[Problem]
-
-    @property
-    def vectors(self) -> np.ndarray:
-        """All blocks side by side."""
-        blocks = list(self.blocks.values())
-        return np.hstack(blocks) if len(blocks) > 1 else blocks[0]
 
     def or_fail(self) -> "Features":
         """With no photo left, there is no run to save."""
@@ -52,29 +44,33 @@ def extract(photos: Sequence[Photo], backbone: Backbone) -> Features:
     problems = [outcome for outcome in found if isinstance(outcome, Problem)]
     photos = [photo for photo, id_ in zip(photos, found, strict=True) if isinstance(id_, str)]
     ids = [id_ for id_ in found if isinstance(id_, str)]
-    dtype = backbone.dtype()
+    features = Features(list(photos), ids, {}, problems)
+    for ending, part in backbone.parts.items():
+        features = _with_blocks(features, part, ending)
+    return features
+
+
+def _with_blocks(features: Features, backbone: Backbone, ending: str) -> Features:
+    """Add one network's blocks, and drop the photos that cannot be decoded."""
+    photos, ids, dtype = features.photos, features.ids, backbone.dtype()
     causes: dict[str, str] = {}
 
     def compute(missing: list[str]) -> Computed:
         paths = {id_: photo.path for id_, photo in zip(ids, photos, strict=True)}
         tasks = batched([(id_, paths[id_]) for id_ in missing], batch_size(dtype))
-        done: dict[str, np.ndarray] = {}
         with progress(title="Reading pixels", unit="photos", total=len(missing)) as bar:
-            for vectors, failures in distribute(partial(_encode, backbone, dtype), tasks):
-                done |= vectors
+            for _, (vectors, failures) in as_completed(partial(_encode, backbone, dtype), tasks):
+                yield list(vectors), np.array(list(vectors.values()))
                 causes.update(failures)
                 bar.update(len(vectors) + len(failures))
-                if len(done) >= _BATCHES_A_COMMIT * batch_size(dtype):
-                    yield list(done), np.array(list(done.values()))
-                    done = {}
-        yield list(done), np.array(list(done.values()))
 
     *starts, width = accumulate(backbone.blocks.values())
     name = f"photo-vectors-{backbone.features_key}-{dtype}"
     vectors, filled = cached_vectors(name, ids, width, compute)
-    blocks = dict(zip(backbone.blocks, np.hsplit(vectors, starts), strict=True))
-    problems += [Problem(photos[row].path, causes[ids[row]]) for row in np.flatnonzero(~filled)]
-    return only(Features(list(photos), ids, blocks, problems), filled)
+    added = zip((x + ending for x in backbone.blocks), np.hsplit(vectors, starts), strict=True)
+    lost = [Problem(photos[row].path, causes[ids[row]]) for row in np.flatnonzero(~filled)]
+    features = Features(photos, ids, features.blocks | dict(added), features.problems + lost)
+    return only(features, filled)
 
 
 def only(features: Features, kept: np.ndarray) -> Features:

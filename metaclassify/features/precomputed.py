@@ -13,7 +13,7 @@ from metaclassify.features.extract import Features, only
 from metaclassify.parallel import slices
 from metaclassify.storage import StrPath
 
-_ROWS_AT_ONCE = 8192
+_BATCH_SIZE = 8192
 
 
 def open_matrix(features: StrPath | np.ndarray, rows: int) -> np.ndarray:
@@ -36,7 +36,7 @@ def precomputed(photos: Sequence[Photo], matrix: np.ndarray) -> Features:
     vectors = matrix if in_place else new_array((len(rows), matrix.shape[1]), np.float32)
     ids: list[str] = []
     finite = np.zeros(len(rows), bool)
-    for part in slices(len(rows), _ROWS_AT_ONCE):
+    for part in slices(len(rows), _BATCH_SIZE):
         block = np.ascontiguousarray(matrix[rows[part]], np.float32)
         ids += map(xxhash.xxh3_128_hexdigest, block)
         finite[part] = np.isfinite(block).all(axis=1)
@@ -77,6 +77,6 @@ def _read_hdf5(file: Path) -> np.ndarray:
             raise InputError(f"{file}: has {len(names)} matrices; name the right one 'features'")
         dataset = content["features" if "features" in names else names[0]]
         matrix = new_array(dataset.shape, np.float32)
-        for part in slices(len(matrix), _ROWS_AT_ONCE):
+        for part in slices(len(matrix), _BATCH_SIZE):
             matrix[part] = dataset[part]
     return matrix

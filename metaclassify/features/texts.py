@@ -7,11 +7,11 @@ import numpy as np
 
 from metaclassify.encoders import Backbone
 from metaclassify.features.cache import Computed, cached_vectors
-from metaclassify.parallel import batched, distribute
+from metaclassify.parallel import as_completed, batched
 from metaclassify.progress import progress
 
 CAPTION = "a photo of {}"
-_TEXTS_A_TASK = 256
+_TEXTS_PER_TASK = 256
 
 
 def text_vectors(words: Sequence[str], encoder: Backbone, caption: str = CAPTION) -> np.ndarray:
@@ -19,12 +19,11 @@ def text_vectors(words: Sequence[str], encoder: Backbone, caption: str = CAPTION
     dtype = encoder.dtype()
 
     def compute(missing: list[str]) -> Computed:
-        tasks = list(batched(sorted(missing), _TEXTS_A_TASK))
+        tasks = list(batched(sorted(missing), _TEXTS_PER_TASK))
         with progress(title="Reading tags", unit="tags", total=len(missing)) as bar:
-            results = distribute(partial(encoder.encode_texts, dtype=dtype), tasks)
-            for texts, vectors in zip(tasks, results, strict=True):
-                yield texts, vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-                bar.update(len(texts))
+            for place, vectors in as_completed(partial(encoder.encode_texts, dtype=dtype), tasks):
+                yield tasks[place], vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+                bar.update(len(vectors))
 
     # JSON can carry half of a surrogate pair, which no tokenizer takes.
     captions = [caption.format(word).encode(errors="replace").decode() for word in words]

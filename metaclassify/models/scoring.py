@@ -1,19 +1,16 @@
-"""Logits averaged over candidate neighbourhoods, with each photo projected only once."""
+"""Logits from Keras, with each photo projected only once, in however many neighbourhoods."""
 
 from collections.abc import Collection
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from metaclassify.framework import is_tensorflow_on_cpu, keras, layers, ops
 from metaclassify.models.blocks import Tensor
+from metaclassify.models.draws import batch_logits, batches
 from metaclassify.models.inputs import ModelInputs
 from metaclassify.models.sparse import keep_sparse, sparse_clone
-from metaclassify.neighbours.ranking import EMPTY
-from metaclassify.neighbours.sampling import draw_fixed
-from metaclassify.parallel import slices
-
-_BATCH_SIZE = 256
 
 
 def _cut(model: keras.Model, sparse: Collection[str]) -> tuple[keras.Model, ...]:
@@ -39,7 +36,7 @@ def _cut(model: keras.Model, sparse: Collection[str]) -> tuple[keras.Model, ...]
     return first, second, keras.Model([*own, *neighbours, mask], clone.outputs[0])
 
 
-def _drawing_clone(model: keras.Model, sparse: Collection[str]) -> keras.Model:
+def drawing_clone(model: keras.Model, sparse: Collection[str] = ()) -> keras.Model:
     """One graph, in which each draw picks its photo's and its neighbours' hidden rows."""
     own, neighbours, rest = _cut(model, sparse)
     mask = keras.Input(rest.inputs[-1].shape[1:], name="drawn")
@@ -60,31 +57,12 @@ class Scorer:
         self._drawing: keras.Model | None = None
 
     def __call__(self, inputs: ModelInputs) -> np.ndarray:
-        parts = slices(len(inputs), _BATCH_SIZE)
-        if not inputs.pool:
-            return np.concatenate([_run(self._model, inputs.of_photos(part)) for part in parts])
-        inputs = keep_sparse(inputs)
-        self._drawing = self._drawing or _drawing_clone(self._model, inputs.left_sparse)
-        return np.concatenate([_averaged(self._drawing, inputs, part) for part in parts])
-
-
-def _averaged(drawing: keras.Model, inputs: ModelInputs, part: slice) -> np.ndarray:
-    draws, weights = draw_fixed(inputs.nearest[part], inputs.m, inputs.seeds[part])
-    photos, chosen = np.nonzero(weights)
-    neighbourhoods = draws[photos, chosen]
-    distinct, places = np.unique(neighbourhoods, return_inverse=True)
-    distinct = np.pad(distinct, (0, -len(distinct) % inputs.m), constant_values=EMPTY)
-
-    batch = {
-        "photos": photos.astype(np.int32),
-        "places": places.astype(np.int32),
-        "drawn": (neighbourhoods != EMPTY).astype(np.float32),
-        **inputs.of_photos(part),
-        **inputs.of_neighbours(distinct.reshape(-1, inputs.m)),
-    }
-    logits = _run(drawing, batch)
-    firsts = np.flatnonzero(chosen == 0)
-    return np.asarray(np.add.reduceat(logits * weights[photos, chosen, None], firsts))
+        model = self._model
+        if inputs.pool:
+            inputs = keep_sparse(inputs)
+            model = self._drawing = self._drawing or drawing_clone(model, inputs.left_sparse)
+        graph = partial(_run, model)
+        return np.concatenate([batch_logits(graph, inputs, part) for part in batches(inputs)])
 
 
 def _run(model: keras.Model, batch: dict[str, np.ndarray]) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Self, TypeAlias
 import numpy as np
 from scipy import sparse
 
+from metaclassify.encoders import Backbone
 from metaclassify.features.cache import new_array
 from metaclassify.parallel import slices
 from metaclassify.semantics.tagsets import State, TagSets
@@ -18,7 +19,7 @@ Vectors: TypeAlias = np.ndarray | sparse.csr_array
 class SpaceSettings:
     tau: int
     """How many of the commonest tags ``id`` keeps."""
-    text_encoder: str
+    text_encoder: str | Backbone
     w2v: str | None = None
     """A vector file or a gensim downloader name; by default, trained on the training tags."""
     wnet: str | None = None

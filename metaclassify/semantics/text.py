@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from metaclassify.encoders import Backbone, find_backbone
+from metaclassify.encoders.state import backbone_from_state, backbone_state
 from metaclassify.errors import SettingsError
 from metaclassify.features.geometry import unit
 from metaclassify.features.texts import CAPTION, text_vectors
@@ -39,7 +40,8 @@ class TextSpace(SemanticSpace):
 
     @classmethod
     def fit(cls, name: str, tags: TagSets, settings: SpaceSettings) -> Self:
-        encoder = find_backbone(settings.text_encoder)
+        chosen = settings.text_encoder
+        encoder = find_backbone(chosen) if isinstance(chosen, str) else chosen
         if not encoder.text_width:
             raise SettingsError(f"{encoder.name} has no text tower; choose another --text-encoder")
         return cls.around(tags.spellings, encoder)
@@ -62,8 +64,8 @@ class TextSpace(SemanticSpace):
         return np.ones(len(tags.hashes), bool)
 
     def state(self) -> State:
-        return {"encoder": self.encoder.name, "centre": self.centre}
+        return {"encoder": backbone_state(self.encoder), "centre": self.centre}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(find_backbone(state["encoder"]), state["centre"])
+        return cls(backbone_from_state(state["encoder"]), state["centre"])

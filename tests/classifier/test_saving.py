@@ -1,10 +1,13 @@
 import errno
+import io
 import json
 
 import h5py
+import numpy as np
 import pytest
 
 import metaclassify
+from metaclassify.classifier.container import ModelFile, write_model
 from metaclassify.errors import ModelFileError, OutputError
 
 
@@ -44,7 +47,6 @@ def with_lambda(file):
             edit(lambda file: file.create_dataset("x", (2**40,), "f4", chunks=(8,))),
             "outside itself",
         ),
-        (edit(with_lambda), "damaged"),
     ],
 )
 def test_a_bad_file_is_named_with_its_cause(model, damage, cause):
@@ -62,3 +64,21 @@ def test_a_full_disk_leaves_the_earlier_model(trained, model, monkeypatch):
     with pytest.raises(OutputError, match="No space"):
         trained(arch="visual").save(model)
     assert [path.read_bytes() for path in model.parent.iterdir()] == [before]
+
+
+def test_any_flipped_bit_is_refused(model):
+    whole = model.read_bytes()
+    places = np.random.default_rng(0).integers(len(whole), size=40)
+    for place in [*places, *range(len(whole) - 17, len(whole))]:
+        model.write_bytes(whole[:place] + bytes([whole[place] ^ 4]) + whole[place + 1 :])
+        with pytest.raises(ModelFileError, match="damaged"):
+            metaclassify.load(model)
+
+
+def test_code_is_not_run_even_from_a_file_with_a_right_checksum(model):
+    stored = ModelFile.open(model)
+    with h5py.File(network := io.BytesIO(stored.network), "r+") as file:
+        with_lambda(file)
+    write_model(model, network.getvalue(), stored.state)
+    with pytest.raises(ModelFileError, match="damaged"):
+        metaclassify.load(model)

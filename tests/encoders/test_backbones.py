@@ -1,12 +1,13 @@
 """reference.json holds Transformers' outputs; benchmarks/peers/reference_values.py wrote it."""
 
 import json
+import os
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from metaclassify.encoders import BACKBONES, runtime
+from metaclassify.encoders import BACKBONES, multilingual, runtime
 
 REFERENCE = json.loads(Path(__file__).with_name("reference.json").read_text())
 
@@ -26,24 +27,33 @@ def few_networks_in_memory(monkeypatch):
     monkeypatch.setattr(runtime, "_runners", {})
 
 
+def large(*case):
+    """CLIP L/14 is 1.7 GB, and takes minutes."""
+    reason = "set TEST_LARGE_BACKBONES=1"
+    skip = pytest.mark.skipif(not os.environ.get("TEST_LARGE_BACKBONES"), reason=reason)
+    return pytest.param(*case, marks=skip)
+
+
 @pytest.mark.parametrize(
     ("name", "dtype", "tolerance"),
     [
-        *((name, "float32", 0.001) for name in BACKBONES),
+        *((name, "float32", 0.001) for name in BACKBONES if name != "clip-l14"),
         ("clip-b32", "int8", 0.15),
         ("clip-b32", "bfloat16", 0.08),
         ("siglip-b16", "int8", 0.15),
         ("resnet18", "int8", 0.15),
+        ("dinov2-s14", "int8", 0.15),
+        large("clip-l14", "float32", 0.001),
+        large("clip-l14", "int8", 0.15),
     ],
 )
 def test_images_agree_with_transformers(published, name, dtype, tolerance):
     backbone = published[name]
     vectors = backbone.encode_images(np.stack([waves() // 2, waves()]), dtype)
-    features, mean, _ = np.hsplit(vectors[1:], np.cumsum([backbone.width, backbone.patch_width]))
-    assert error(features, REFERENCE[name]["image"]) < tolerance
-    assert vectors.shape[1] == sum(backbone.blocks.values())
-    if backbone.patch_width:
-        assert error(mean, REFERENCE[name]["details"]) < tolerance
+    *starts, width = np.cumsum(list(backbone.blocks.values()))
+    assert vectors.shape[1] == width
+    for block, part in zip(backbone.blocks, np.hsplit(vectors[1:], starts), strict=True):
+        assert error(part, REFERENCE[name][block]) < tolerance, block
 
 
 @pytest.mark.parametrize(
@@ -52,13 +62,23 @@ def test_images_agree_with_transformers(published, name, dtype, tolerance):
         ("clip-b32", "float32", 0.001),
         ("clip-b32", "int8", 0.08),
         ("clip-b32", "bfloat16", 0.08),
+        ("clip-b32-multilingual", "float32", 0.001),
+        ("clip-b32-multilingual", "int8", 0.08),
         ("siglip-b16", "float32", 0.001),
         ("siglip-b16", "int8", 0.15),
+        large("clip-l14", "float32", 0.001),
+        large("clip-l14", "int8", 0.08),
     ],
 )
 def test_texts_agree_with_transformers(published, name, dtype, tolerance):
-    vectors = published[name].encode_texts(REFERENCE["texts"], dtype)
+    encoder = published.get(name) or multilingual(published["clip-b32"])
+    vectors = encoder.encode_texts(REFERENCE["texts"], dtype)
     assert error(vectors, REFERENCE[name]["texts"]) < tolerance
+
+
+def test_a_common_word_is_one_token(published):
+    words = ["pizza", "Paris", "Schmetterling", "hot dog"]
+    assert list(map(published["clip-b32"].knows, words)) == [True, True, False, False]
 
 
 def test_company_in_a_batch_changes_nothing(published):

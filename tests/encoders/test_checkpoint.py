@@ -8,44 +8,59 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 
 from metaclassify.encoders.checkpoint import Checkpoint
-from metaclassify.errors import InputError, MissingDependencyError
+from metaclassify.errors import InputError, MissingDependencyError, SettingsError
 
 
-def checkpoint(sha256="0"):
-    return Checkpoint("maker/model", "0" * 40, sha256, "MIT")
+def sha256(content):
+    return hashlib.sha256(content).hexdigest()
 
 
-def test_a_named_folder_serves_the_published_file_and_no_other(tmp_path, monkeypatch):
+WEIGHTS = save({"w": np.arange(3.0)})
+FILES = {"model.safetensors": WEIGHTS, "tokenizer.json": b"{}"}
+CHECKPOINT = Checkpoint("maker/model", "0" * 40, {name: sha256(x) for name, x in FILES.items()})
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_named_folder_serves_the_published_files_and_no_others(tmp_path, monkeypatch, name):
     monkeypatch.setenv("METACLASSIFY_WEIGHTS", str(tmp_path))
-    with pytest.raises(MissingDependencyError, match=r"has no model\.safetensors"):
-        checkpoint().weights()
-    file = tmp_path / "model.safetensors"
-    save_file({"w": np.arange(3.0)}, file)
-    assert checkpoint(hashlib.sha256(file.read_bytes()).hexdigest()).weights()["w"][2] == 2
+    with pytest.raises(MissingDependencyError, match=r"model\.safetensors and tokenizer\.json"):
+        CHECKPOINT.locate(name)
+    (tmp_path / name).write_bytes(FILES[name])
+    assert CHECKPOINT.locate(name) == tmp_path / name
+    (tmp_path / name).write_bytes(FILES[name] + b" ")
     with pytest.raises(InputError, match="not the published file"):
-        checkpoint().weights()
+        CHECKPOINT.locate(name)
 
 
-def test_an_unreachable_hub_says_what_to_fetch_and_where_to_put_it(monkeypatch):
+def test_an_unreachable_hub_names_all_that_is_to_be_fetched_and_where_to_put_it(monkeypatch):
     def unreachable(*arguments, **options):
         raise ConnectionError("first line\nsecond line")
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", unreachable)
     with pytest.raises(MissingDependencyError) as raised:
-        checkpoint().weights()
+        CHECKPOINT.weights()
     message = str(raised.value)
-    assert "huggingface.co/maker/model/resolve/000" in message
+    for name in FILES:
+        assert f"huggingface.co/maker/model/resolve/{'0' * 40}/{name}" in message
     assert "--weights DIR" in message
     assert "\n" not in message
 
 
+@pytest.mark.parametrize("name", ["../secret", "/etc/secret", "a/../../b"])
+def test_a_checkpoint_names_nothing_outside_its_folder(name):
+    with pytest.raises(SettingsError):
+        Checkpoint("maker/model", "main", {name: "0"})
+
+
 LOCATE = """
 from metaclassify.encoders.checkpoint import Checkpoint
+import hashlib
+files = {"a.json": hashlib.sha256(b"{}").hexdigest()}
 for _ in range(2):
-    print(Checkpoint("maker/model", "0" * 40, "", "").locate("a.json").read_text())
+    print(Checkpoint("maker/model", "0" * 40, files).locate("a.json").read_text())
 """
 
 
@@ -79,8 +94,13 @@ def test_a_download_asks_for_the_file_alone_and_only_once(tmp_path):
     assert requests == [("HEAD", path, None), ("GET", path, None)]
 
 
-def test_damaged_weights_in_the_cache_say_what_to_fetch(tmp_path, monkeypatch):
-    (file := tmp_path / "model.safetensors").write_bytes(b"half")
+def test_damaged_weights_are_downloaded_again(tmp_path, monkeypatch):
+    def download(*_, force_download, **__):
+        if force_download:
+            file.write_bytes(WEIGHTS)
+        return file
+
+    (file := tmp_path / "model.safetensors").write_bytes(WEIGHTS[:-1] + b"!")
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: str(file))
-    with pytest.raises(InputError, match=r"model\.safetensors: cannot be read .*; fetch https"):
-        checkpoint().weights()
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    assert CHECKPOINT.weights()["w"].tolist() == [0, 1, 2]

@@ -1,6 +1,6 @@
 import numpy as np
 
-from metaclassify.encoders.runtime import lite_runner
+from metaclassify.encoders.runtime import LiteRunner, converted
 from metaclassify.encoders.transformer import Affine, PatchDense, dense
 from metaclassify.framework import keras, layers
 
@@ -14,6 +14,7 @@ def test_a_layer_on_smooth_pixels_loses_far_less_than_by_plain_rounding():
     def error(kind):
         x = keras.Input((len(kernel),))
         network = keras.Model(x, dense(x, Affine.unbiased(kernel), kind))
-        return np.abs(lite_runner(kind.__name__, lambda: network)(pixels) - pixels @ kernel).mean()
+        run = LiteRunner(converted(kind.__name__, lambda: network))
+        return np.abs(run(pixels) - pixels @ kernel).mean()
 
     assert error(PatchDense) < error(layers.Dense) / 2

@@ -31,10 +31,10 @@ def features(folder):
 
 
 def test_a_moved_folder_is_served_and_an_edited_photo_is_not(folder, encoded):
-    before = features(folder).vectors
+    before = features(folder).blocks["features"]
     moved = folder.rename(folder.with_name("b"))
     draw(moved / "2.jpg", ["blue"], 2)
-    after = features(moved).vectors
+    after = features(moved).blocks["features"]
     assert sum(encoded) == 7
     assert (before != after).any(axis=1).tolist() == [False, False, True, False, False, False]
 
@@ -50,7 +50,7 @@ def test_a_duplicate_is_encoded_once(folder, encoded):
     shutil.copy(folder / "0.jpg", folder / "9.jpg")
     found = features(folder)
     assert sum(encoded) == 6
-    np.testing.assert_array_equal(found.vectors[0], found.vectors[-1])
+    np.testing.assert_array_equal(found.blocks["features"][0], found.blocks["features"][-1])
 
 
 def test_broken_photos_cost_the_others_nothing(folder):
@@ -60,4 +60,4 @@ def test_broken_photos_cost_the_others_nothing(folder):
     found = features(folder)
     assert sorted(problem.file[-5:] for problem in found.problems) == ["1.jpg", "4.jpg"]
     assert [photo.name for photo in found.photos] == ["0.jpg", "2.jpg", "3.jpg", "5.jpg"]
-    np.testing.assert_array_equal(found.vectors, whole.vectors[[0, 2, 3, 5]])
+    np.testing.assert_array_equal(found.blocks["features"], whole.blocks["features"][[0, 2, 3, 5]])

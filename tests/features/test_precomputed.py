@@ -17,7 +17,11 @@ def test_both_formats_give_the_same_rows_and_identities(tmp_path):
     first, second = (
         precomputed(PHOTOS[1::2], open_matrix(tmp_path / x, 4)) for x in ("f.npy", "f.h5")
     )
-    assert first.vectors.tolist() == second.vectors.tolist() == [[3, 4, 5], [9, 10, 11]]
+    assert (
+        first.blocks["features"].tolist()
+        == second.blocks["features"].tolist()
+        == [[3, 4, 5], [9, 10, 11]]
+    )
     assert first.ids == second.ids
     assert len(set(first.ids)) == 2
 
@@ -25,7 +29,7 @@ def test_both_formats_give_the_same_rows_and_identities(tmp_path):
 def test_a_row_that_is_not_finite_is_named_and_skipped():
     found = precomputed(PHOTOS, np.where(MATRIX == 7, np.nan, MATRIX))
     assert [problem.file for problem in found.problems] == ["p2"]
-    assert found.vectors[:, 0].tolist() == [0, 3, 9]
+    assert found.blocks["features"][:, 0].tolist() == [0, 3, 9]
 
 
 @pytest.mark.parametrize(

@@ -9,14 +9,12 @@ import pytest
 from toy import scores_of
 
 import metaclassify
-from metaclassify.classifier.container import FORMAT
 from metaclassify.collection import read_collection
 
 
-@pytest.fixture(params=range(1, FORMAT + 1))
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("format-*.tar.xz")), ids=lambda x: x.name)
 def stored(request, tmp_path):
-    archive = Path(__file__).with_name(f"format-{request.param}.tar.xz")
-    shutil.unpack_archive(archive, tmp_path, filter="data")
+    shutil.unpack_archive(request.param, tmp_path, filter="data")
     return tmp_path
 
 
