@@ -41,7 +41,7 @@ def cell_text(cell: object) -> str:
         return ""
     if isinstance(cell, float):
         return "" if cell != cell else str(cell).removesuffix(".0")
-    text = str(cell).strip()
+    text = str(cell).replace("\0", "").strip()
     # JSON can spell half a character, which nothing could print or hash.
     return text if text.isascii() else text.encode(errors="replace").decode()
 

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import dropwhile
 from pathlib import Path
 
 from metaclassify.errors import InputError, quoted
@@ -14,17 +15,18 @@ Line = tuple[int, int, str]
 """A line's number, its indent and its text."""
 
 # Lightroom's CSV has four Y or N, the first for "include on export", before the indented keyword.
-_LIGHTROOM_ROW = re.compile(r'"?([YN]?)"?([,;])(?:"?[YN]?"?\2){3}(.*?)\2*')
+_LIGHTROOM_ROW = re.compile(r'"?([YN]?)"?([,;])(?: ?"?[YN]?"?\2){3}(\s*"(?:[^"]|"")*"|.*?)(\2.*)?')
 _CELLS = re.compile(r"\t|;|,\S|,.*,.*,")
-_SETTING = re.compile(r"\w+\s?(:|=)(\s|$)|(BT|NT|RT|UF|USE|SN)\s")
+_SETTING = re.compile(r"""\w+:$|\w+ ?[:=] ?[\["']""")
+_RELATION = re.compile(r"(BT|NT|RT|UF|USE|SN):?\s")  # As a printed thesaurus has them.
 _BULLET = re.compile(r"[-*•]\s+|\d+[.):]\s+")
 
 
 def is_lightroom_csv(text: str) -> bool:
-    rows = [row for row in text.splitlines()[1:] if row.strip()]
-    return any(row.lstrip('"')[:1] in "YN" for row in rows) and all(
-        map(_LIGHTROOM_ROW.fullmatch, rows)
-    )
+    """Whether all the rows from the first keyword on are Lightroom's."""
+    rows = dropwhile(lambda row: not _LIGHTROOM_ROW.fullmatch(row), text.splitlines())
+    matches = [_LIGHTROOM_ROW.fullmatch(row) for row in rows if row.strip()]
+    return all(matches) and any(match and match[1] for match in matches)
 
 
 def json_terms(text: str) -> list[str] | None:
@@ -42,7 +44,7 @@ def term_lines(file: Path, text: str) -> Iterator[Line]:
     """One stray space is no indent. Bullets, numbering and ``# comments`` are passed over."""
     numbered = list(enumerate(text.splitlines(), start=1))
     if is_lightroom_csv(text):
-        numbered = [(number, _lightroom_line(row)) for number, row in numbered[1:]]
+        numbered = [(number, _lightroom_line(row)) for number, row in numbered]
     else:
         numbered = [(n, line.rstrip(",; \t")) for n, line in numbered if not line.startswith("# ")]
         _check_is_list(file, [(number, line.strip()) for number, line in numbered if line.strip()])
@@ -75,7 +77,7 @@ def _is_quoted(text: str) -> bool:
 
 
 def _check_is_list(file: Path, lines: list[tuple[int, str]]) -> None:
-    """A term may hold a comma or a colon, but where most lines do, they are rows or settings."""
+    """A term may hold a comma, but where most lines do, they are the rows of a table."""
     rows = [x for x in lines if _CELLS.search(x[1]) and not _is_quoted(x[1])]
     tabbed = [(number, line) for number, line in rows if "\t" in line]
     if len(lines) == 1 and lines[0][1].count(",") > 1:
@@ -86,10 +88,9 @@ def _check_is_list(file: Path, lines: list[tuple[int, str]]) -> None:
             f"{file}, line {number}: several terms or cells in {quoted(line)}; write one term on "
             "each line, or give the table a header with a column named 'term'"
         )
+    relations = [(number, line) for number, line in lines if _RELATION.match(line)]
     settings = [(number, line) for number, line in lines if _SETTING.match(line)]
-    heads_list = any(line.endswith(":") for _, line in settings)
-    is_numbered = all(_BULLET.match(line) for _, line in lines)
-    if (heads_list or len(settings) > max(1, len(lines) / 4)) and not is_numbered:
+    if settings := settings or (relations if len(relations) > 1 else []):
         raise InputError(
             f"{file}, line {settings[0][0]}: {quoted(settings[0][1])} is no term; write one term "
             "on each line, indented under its parent"

@@ -34,7 +34,7 @@ def _is_box(line: str) -> bool:
 def json_tags(path: Path) -> list[str]:
     """``tags`` or ``tag_string``: a list, a list of objects, lists by category, or one string."""
     try:
-        saved = json.loads(read_text(path, MAX_TEXT_BYTES), parse_int=str, parse_float=str)
+        saved = json.loads(read_text(path, MAX_TEXT_BYTES) or "{}", parse_int=str, parse_float=str)
         if not isinstance(saved, dict):
             return []
         tags = saved.get("tags") or saved.get("tag_string")

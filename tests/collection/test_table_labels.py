@@ -191,3 +191,14 @@ def test_an_error_is_one_short_line(read, tmp_path, text):
     with pytest.raises(InputError) as failure:
         read(text)
     assert len(str(failure.value).replace(str(tmp_path), "")) < 250
+
+
+def test_a_column_of_counts_is_no_slip(read, caplog):
+    rows = "".join(f"{n}.jpg,1,0,{faces}\n" for n, faces in enumerate("00101023"))
+    assert read(f"image,dog,sea,faces\n{rows}")[2].labels == ("dog",)
+    assert "line 8: '2' in column 'faces'" in caplog.text
+
+
+def test_one_large_confidence_does_not_make_the_others_percentages(read):
+    with pytest.raises(InputError, match="line 4: '9' in column 'confidence'"):
+        read("image,label,confidence\na.jpg,dog,1\na.jpg,sea,0.8\nb.jpg,sea,9\n")

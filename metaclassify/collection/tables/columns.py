@@ -126,14 +126,16 @@ def _flag_share(table: LoadedTable, column: str) -> float:
 
 
 def _flag_columns(table: LoadedTable, columns: list[str]) -> list[str]:
-    """The 0/1 columns, unless there is just one among others, which is a remark and no label.
+    """The 0/1 columns, unless there is just one among others, which is a remark and no label."""
+    flags = [c for c in columns if not _is_one_of(c, TAG_NAMES) and _holds_flags(table, c)]
+    return [] if len(flags) == 1 and len(columns) > 1 else flags
 
-    Those with a few other cells are among them, so that the cell is reported and no label lost.
-    """
-    shares = {c: _flag_share(table, c) for c in columns if not _is_one_of(c, TAG_NAMES)}
-    flags = [column for column, share in shares.items() if share >= 0.75]
-    is_remark = len(flags) == 1 and len(columns) > 1
-    return [] if is_remark or not any(shares[column] == 1 for column in flags) else flags
+
+def _holds_flags(table: LoadedTable, column: str) -> bool:
+    """A few slips do not count, so that they are reported. A column of counts is no slip."""
+    if (share := _flag_share(table, column)) == 1 or share < 0.75:
+        return share == 1
+    return sum(cell_text(x).isdigit() and flag_in(x) is None for x in table[column]) < 2
 
 
 def _confidence(table: LoadedTable, free: list[str], image: str, labels: list[str]) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from metaclassify.collection.cells import as_list, cell_text
 from metaclassify.collection.tables.loaded import LoadedTable
+from metaclassify.errors import InputError
 from metaclassify.progress import log
 
 Words = tuple[str, ...]
@@ -16,6 +17,7 @@ Statement = tuple[Words | None, Words | None]
 """What a row says of its photo, as ``Photo.labels`` and ``Photo.absent``."""
 
 MISSING_WORDS = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", "?"})
+_NO_CONFIDENCE = "is no confidence from 0 to 1; correct it, or rename the column if it is none"
 
 
 class Flag(Enum):
@@ -133,10 +135,7 @@ def confidence_in(cell: Any) -> float | None:
     text = exact_text(cell)
     number = _number(text.removesuffix("%").strip())
     if number is None or not 0 <= number <= 100:
-        raise ValueError(
-            "is no confidence from 0 to 1; correct it, or rename the column if it means "
-            "something else"
-        )
+        raise ValueError(_NO_CONFIDENCE)
     return number / 100 if text.endswith("%") else number
 
 
@@ -148,7 +147,11 @@ def with_confidences(
     A table that has a row for each pair that was judged says nothing of the other pairs.
     """
     confidences = table.parsed(column, confidence_in)
-    half = 50 if max(filter(None, confidences), default=0) > 1 else 0.5
+    above_one = [row for row, number in enumerate(confidences) if number and number > 1]
+    are_percentages = len(above_one) > sum(0 < (number or 0) <= 1 for number in confidences)
+    if above_one and not are_percentages:
+        raise InputError(f"{table.describe(above_one[0], column)} {_NO_CONFIDENCE}")
+    half = 50 if are_percentages else 0.5
     rows = list(zip(labels, confidences, strict=True))
     denied = sum(number is not None and number < half for number in confidences)
     log.info(
