@@ -45,7 +45,9 @@ def read_source(
         source = read_collection(source, options)
     if not source.photos:
         raise InputError(f"{source.source}: has no photos; give a table or a folder of photos")
-    return source, None if features is None else open_matrix(features, source.rows)
+    return source, None if features is None else open_matrix(
+        features, source.rows, source.table_rows
+    )
 
 
 def read_one(photo: Any) -> tuple[Collection, np.ndarray | None]:

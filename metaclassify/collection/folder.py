@@ -15,7 +15,7 @@ from metaclassify.collection.images import is_image_file
 from metaclassify.collection.options import ReadOptions, split_named
 from metaclassify.collection.own_keywords import with_own_keywords
 from metaclassify.collection.photos import Collection, Photo, count_tagged
-from metaclassify.collection.tables.read import read_photos
+from metaclassify.collection.tables.read import read_listed
 from metaclassify.collection.walk import is_photo, list_files, names_in
 from metaclassify.errors import InputError, some_of
 from metaclassify.progress import log
@@ -51,9 +51,8 @@ def read(source: Path, options: ReadOptions) -> Collection:
     if options.folder_labels or (options.folder_labels is None and _has_classes(root, photos)):
         photos = _labelled_by_folder(root, photos)
     tag_sources = count_tagged(listed, "table")
-    collection = Collection(source, photos, problems + locked, tag_sources)
-    collection = with_own_keywords(with_flickr_export(collection, files))
-    return replace(collection, passed_over=passed_over)
+    collection = Collection(source, photos, problems + locked, tag_sources, passed_over)
+    return with_own_keywords(with_flickr_export(collection, files))
 
 
 def _joined(listed: list[Photo], root: Path, names: Iterable[str]) -> list[Photo]:
@@ -78,7 +77,7 @@ def _listed_in(source: Path, name: str, options: ReadOptions) -> list[Photo]:
     split = next(filter(None, map(split_named, folder.split("/"))), None)
     return [
         _in_split(replace(p, name=posixpath.normpath(posixpath.join(folder, p.name))), split)
-        for p in read_photos(source / name, options)
+        for p in read_listed(source / name, options).photos
     ]
 
 

@@ -1,6 +1,6 @@
 """What the user has: photos with their tags, labels and splits."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -75,6 +75,8 @@ class Collection:
     """How many photos got tags from each kind of place."""
     passed_over: Mapping[str, int] = field(default_factory=dict)
     """How many image files of each suffix were left out, because their format is not read."""
+    table_rows: Sequence[int] = ()
+    """Where a table has several rows for some photos: each photo's last row in it."""
 
     def __len__(self) -> int:
         return len(self.photos)

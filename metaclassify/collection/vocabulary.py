@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from metaclassify.collection import skos, thesaurus
-from metaclassify.collection.photos import Collection, Photo
 from metaclassify.collection.rows import HeaderError, is_text_file, plain_name
 from metaclassify.collection.term_list import Line, is_lightroom_csv, json_terms, term_lines
 from metaclassify.errors import InputError
@@ -58,28 +57,6 @@ class Vocabulary:
             for word in (term.name, *term.synonyms):
                 meanings[fold(word)] += lineage
         return dict(meanings)
-
-
-def label_by_keywords(
-    collection: Collection,
-    vocabulary: Vocabulary,
-    only_with_term: bool = False,
-    include_added: bool = False,
-) -> Collection:
-    """Make the terms among each photo's keywords its labels; the tags stay as they are.
-
-    A photo with no keywords is unlabelled. One with keywords but no term is a negative, unless
-    ``only_with_term`` says that nobody has reviewed it.
-    """
-    meanings = vocabulary.meanings()
-
-    def labels(photo: Photo) -> tuple[str, ...] | None:
-        keywords = photo.tags + photo.added if include_added else photo.tags
-        terms = tuple(dict.fromkeys(t for word in keywords for t in meanings.get(fold(word), ())))
-        is_reviewed = terms if only_with_term else keywords
-        return terms if is_reviewed and photo.split != "unlabelled" else None
-
-    return collection.with_photos(replace(p, labels=labels(p)) for p in collection.photos)
 
 
 def read_vocabulary(path: StrPath) -> Vocabulary:

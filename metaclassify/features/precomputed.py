@@ -16,12 +16,19 @@ from metaclassify.storage import StrPath
 _BATCH_SIZE = 8192
 
 
-def open_matrix(features: StrPath | np.ndarray, rows: int) -> np.ndarray:
-    """An array, or a file's matrix, mapped and not read. It must have its source's ``rows``."""
+def open_matrix(
+    features: StrPath | np.ndarray, rows: int, table_rows: Sequence[int] = ()
+) -> np.ndarray:
+    """An array, or a file's matrix, mapped and not read. It must have its source's ``rows``.
+
+    Where a table repeats photos, a matrix with a row for each of the table's rows does too.
+    """
     file = "features" if isinstance(features, np.ndarray) else features
     matrix = features if isinstance(features, np.ndarray) else _open_file(Path(features))
     if matrix.ndim != 2 or matrix.dtype.kind not in "fiub" or not matrix.shape[1]:
         raise InputError(f"{file}: holds {matrix.dtype} {matrix.shape}; save a matrix of numbers")
+    if table_rows and len(matrix) == max(table_rows) + 1:
+        matrix = matrix[list(table_rows)]
     if len(matrix) != rows:
         raise InputError(
             f"{file}: has {len(matrix):,} rows for {rows:,} photos; give one row for each, in order"

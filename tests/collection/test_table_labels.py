@@ -9,6 +9,7 @@ import pytest
 
 from metaclassify.collection import ReadOptions, read_collection
 from metaclassify.errors import InputError
+from metaclassify.featurizer import read_source
 
 
 def column_of(*cells, name="labels"):
@@ -202,3 +203,10 @@ def test_a_column_of_counts_is_no_slip(read, caplog):
 def test_one_large_confidence_does_not_make_the_others_percentages(read):
     with pytest.raises(InputError, match="line 4: '9' in column 'confidence'"):
         read("image,label,confidence\na.jpg,dog,1\na.jpg,sea,0.8\nb.jpg,sea,9\n")
+
+
+@pytest.mark.parametrize("column", [[5, 7], [5, 7, 5]])
+def test_features_have_a_row_for_each_photo_or_for_each_row_of_the_table(write, column):
+    table = write("t.csv", "image,label\na.jpg,sea\nb.jpg,dog\na.jpg,sky\n")
+    collection, matrix = read_source(table, np.array(column)[:, None])
+    assert [(p.name, matrix[p.row, 0]) for p in collection.photos] == [("a.jpg", 5), ("b.jpg", 7)]

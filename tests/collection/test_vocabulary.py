@@ -1,11 +1,8 @@
-from pathlib import Path
-
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from metaclassify.collection import Collection, Photo
-from metaclassify.collection.vocabulary import Term, Vocabulary, label_by_keywords, read_vocabulary
+from metaclassify.collection.vocabulary import Term, Vocabulary, read_vocabulary
 from metaclassify.errors import InputError
 
 LIGHTROOM = (
@@ -64,27 +61,6 @@ def test_any_tree_is_read_back(write, depths, indent):
 def test_refusals(write, text, cause):
     with pytest.raises(InputError, match=cause):
         read_vocabulary(write("v.txt", text))
-
-
-@pytest.mark.parametrize(
-    ("options", "expected"),
-    [
-        ({}, [("Animal", "Dog"), (), None, None]),
-        ({"only_with_term": True}, [("Animal", "Dog"), None, None, None]),
-        ({"include_added": True}, [("Animal", "Dog"), (), None, ("Sea",)]),
-    ],
-)
-def test_terms_among_the_keywords_become_labels(write, options, expected):
-    photos = [
-        Photo("a", "a", tags=("PUPPY", "dog", "park")),
-        Photo("b", "b", tags=("park", "nature")),
-        Photo("c", "c"),
-        Photo("d", "d", added=("sea",)),
-    ]
-    vocabulary = read_vocabulary(write("v.txt", LIGHTROOM))
-    labelled = label_by_keywords(Collection(Path(), photos), vocabulary, **options).photos
-    assert [photo.labels for photo in labelled] == expected
-    assert [photo.tags for photo in labelled] == [photo.tags for photo in photos]
 
 
 ANIMALS = (Term("Animal"), Term("Dog", ("Animal",), ("Puppy",)), Term("Sea, open"))

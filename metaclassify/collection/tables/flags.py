@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from enum import Enum
+from enum import StrEnum, auto
 from functools import cache, lru_cache
 from typing import Any
 
@@ -20,12 +20,12 @@ MISSING_WORDS = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", "?"})
 _NO_CONFIDENCE = "is no confidence from 0 to 1; correct it, or rename the column if it is none"
 
 
-class Flag(Enum):
-    YES = 1
-    NO = 0
-    MINUS_ONE = -1
-    UNKNOWN = "unknown"
-    BLANK = "blank"
+class Flag(StrEnum):
+    YES = auto()
+    NO = auto()
+    MINUS_ONE = auto()
+    UNKNOWN = auto()
+    BLANK = auto()
 
 
 _FLAGS = {

@@ -34,35 +34,40 @@ _OPEN_IMAGES_ID = re.compile(r"/[mg]/\w+")
 
 
 def read(source: Path, options: ReadOptions) -> Collection:
-    return _collection(source, read_photos(source, options), options)
+    return _with_keywords(read_listed(source, options), options)
 
 
 def read_frame(frame: Any, options: ReadOptions) -> Collection:
     """A DataFrame's paths start from the working folder, unless the options give another."""
-    table = Table.of(Path("DataFrame"), *frame_records(frame))
-    return _collection(Path(options.images or "").absolute(), _photos(table, options), options)
+    listed = _listed(Table.of(Path("DataFrame"), *frame_records(frame)), options)
+    return _with_keywords(replace(listed, source=Path(options.images or "").absolute()), options)
 
 
-def _collection(source: Path, photos: list[Photo], options: ReadOptions) -> Collection:
-    collection = Collection(source, photos, tag_sources=count_tagged(photos, "table"))
-    return with_own_keywords(collection) if options.needs_files else collection
+def _with_keywords(listed: Collection, options: ReadOptions) -> Collection:
+    return with_own_keywords(listed) if options.needs_files else listed
 
 
-def read_photos(path: Path, options: ReadOptions) -> list[Photo]:
+def read_listed(path: Path, options: ReadOptions) -> Collection:
     """The photos as the table alone describes them."""
     keys = [options.image_column] if options.image_column else IMAGE_NAMES
     try:
-        return _photos(open_table(path, keys), options)
+        return _listed(open_table(path, keys), options)
     except HeaderError as error:
         raise InputError(f"{error}, or name the photos' column with --image-column") from error
 
 
-def _photos(table: Table, options: ReadOptions) -> list[Photo]:
+def _listed(table: Table, options: ReadOptions) -> Collection:
     table, options = as_plain_table(table, options)
     loaded = LoadedTable(table)
     if not loaded:
         raise InputError(f"{table.path}: has no rows; list the photos in it")
-    return _PhotoTable(loaded, options).photos()
+    reader = _PhotoTable(loaded, options)
+    photos, last_rows = reader.photos(), []
+    if groups := reader.rows_to_join(photos):
+        photos = [replace(united(rows), row=place) for place, rows in enumerate(groups)]
+        last_rows = [rows[-1].row for rows in groups]
+    tag_sources = count_tagged(photos, "table")
+    return Collection(table.path, photos, tag_sources=tag_sources, table_rows=tuple(last_rows))
 
 
 class _PhotoTable:
@@ -92,7 +97,7 @@ class _PhotoTable:
             photos.append(
                 Photo(name, path, tags[row], labels, splits[row], row, others, absent=absent)
             )
-        return self._gathered(photos)
+        return photos
 
     def _paths(self) -> list[str]:
         path, images = self._table.path, self._options.images
@@ -148,21 +153,21 @@ class _PhotoTable:
 
     def _metadata(self) -> dict[str, list[Words]]:
         return {
-            column: self._table.parsed(column, _whole if _is_one_text(column) else _listed)
+            column: self._table.parsed(column, _whole if _is_one_text(column) else _list_items)
             for column in self._columns.others
         }
 
-    def _gathered(self, photos: list[Photo]) -> list[Photo]:
-        """Join a photo's rows, in a table that has a row for each label, object or tag."""
+    def rows_to_join(self, photos: list[Photo]) -> list[list[Photo]]:
+        """Each photo's rows, if the table has a row for each label, object or tag."""
+        names = [n if n in self._contents else _normal(name) for n, name in enumerate(self._names)]
+        if len(set(names)) == len(names):
+            return []
         has_tag_rows = any(plain_name(c) in {"tag", "keyword"} for c in self._columns.tags)
         groups = defaultdict(list)
-        for photo in photos:
-            name = photo.row if photo.row in self._contents else _normal(photo.name)
+        for name, photo in zip(names, photos, strict=True):
             groups[name, photo.split, None if has_tag_rows else photo.tags].append(photo)
         has_boxes = self._table.column("xmin", "bbox") is not None
-        if len(groups) == len(photos) or not (has_boxes or any(map(_differ, groups.values()))):
-            return photos
-        return [replace(united(rows), row=row) for row, rows in enumerate(groups.values())]
+        return list(groups.values()) if has_boxes or any(map(_differ, groups.values())) else []
 
 
 def _differ(rows: list[Photo]) -> bool:
@@ -224,7 +229,7 @@ def _whole(cell: Any) -> Words:
     return distinct(map(flags.exact_text, _words_only(cell if isinstance(cell, list) else [cell])))
 
 
-def _listed(cell: Any) -> Words:
+def _list_items(cell: Any) -> Words:
     parts = as_list(cell)
     return items(cell if parts is None else _words_only(parts))
 
