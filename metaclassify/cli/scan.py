@@ -16,7 +16,6 @@ from metaclassify.collection import SPLITS, Collection, ReadOptions, read_collec
 from metaclassify.collection.context import is_context_column
 from metaclassify.collection.context.values import format_time
 from metaclassify.collection.identity import identify
-from metaclassify.collection.labels import UNKNOWN, YES, LabelRule, truth_of
 from metaclassify.collection.photos import Context
 from metaclassify.collection.summary import Summary, summarise
 from metaclassify.collection.vocabulary import Vocabulary, read_vocabulary
@@ -66,6 +65,8 @@ def command(
 
 
 def _with_terms_as_labels(collection: Collection, vocabulary: Vocabulary) -> Collection:
+    from metaclassify.collection.labels import UNKNOWN, YES, LabelRule, truth_of
+
     truth = truth_of(collection.photos, vocabulary, LabelRule(from_keywords=True)).closed_world()
     names = vocabulary.names
     return collection.with_photos(

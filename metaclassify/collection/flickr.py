@@ -13,7 +13,7 @@ from metaclassify.collection.context.fields import (
     context_to_json,
     merged,
 )
-from metaclassify.collection.memo import read_small_files
+from metaclassify.collection.file_cache import read_small_files
 from metaclassify.collection.photos import Collection
 from metaclassify.errors import InputError, Problem
 from metaclassify.keywords.limits import check_tag_count

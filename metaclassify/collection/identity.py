@@ -8,8 +8,8 @@ import xxhash
 from PIL import Image, TiffImagePlugin
 
 from metaclassify.collection import image_data
+from metaclassify.collection.file_cache import cached_by_file, file_stamp, files_with
 from metaclassify.collection.images import UnreadablePhotoError, orientation, read_image
-from metaclassify.collection.memo import file_stamp, files_with, remembered
 from metaclassify.errors import Problem
 
 _IMAGE_DATA = {
@@ -27,7 +27,9 @@ def identify(paths: Sequence[str]) -> list[str | Problem]:
 
     Renaming a photo or editing its keywords leaves its identity as it is.
     """
-    found = remembered("identities", paths, stamp=file_stamp, learn=_identity, title="Identifying")
+    found = cached_by_file(
+        "identities", paths, stamp=file_stamp, learn=_identity, title="Identifying"
+    )
     return list(found)
 
 

@@ -1,22 +1,30 @@
 """Photos that a program holds in memory: bytes, binary files, PIL images and arrays."""
 
 import io
-from typing import Any
+import sys
+from typing import TYPE_CHECKING, Any, TypeGuard
 
-import numpy as np
 from PIL import ExifTags, Image, ImageFile
 
 from metaclassify.collection.images import orientation
 from metaclassify.collection.photos import MemoryFile, Photo
 from metaclassify.errors import InputError
 
+if TYPE_CHECKING:
+    import numpy as np
+
 _BYTES = bytes | bytearray | memoryview
 _TIFF_MODES = ("1", "L", "RGB", "CMYK", "LAB", "I", "I;16", "I;16B", "F")
 
 
+def is_array(value: object) -> TypeGuard["np.ndarray"]:
+    """Importing NumPy would add a tenth to ``scan``'s time, and without it there is no array."""
+    return "numpy" in sys.modules and isinstance(value, sys.modules["numpy"].ndarray)
+
+
 def is_photo_content(value: object) -> bool:
     """Whether ``value`` is of a type that ``photo_in_memory`` takes for one photo."""
-    if isinstance(value, np.ndarray):
+    if is_array(value):
         return value.dtype.kind in "buif" and value.ndim <= 3
     return isinstance(value, _BYTES | Image.Image) or hasattr(value, "read")
 
@@ -38,7 +46,7 @@ def _file_bytes(content: Any) -> bytes:
         return bytes(content)
     if isinstance(content, Image.Image):
         return _original_file(content) or _as_tiff(content)
-    if isinstance(content, np.ndarray):
+    if is_array(content):
         return _as_tiff(_array_image(content))
     if isinstance(content, io.TextIOBase):
         raise ValueError("the file is open as text; open it with 'rb'")
@@ -89,21 +97,21 @@ def _as_tiff(image: Image.Image) -> bytes:
     return file.getvalue()
 
 
-def _array_image(array: np.ndarray) -> Image.Image:
+def _array_image(array: "np.ndarray") -> Image.Image:
     if array.ndim == 3 and array.shape[2] == 1:
         array = array[..., 0]
     if not array.size or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4))):
         raise ValueError(f"the array's shape is {array.shape}; make it (height, width, 3)")
-    return Image.fromarray(array if array.dtype == np.uint8 else _eight_bits(array))
+    return Image.fromarray(array if array.dtype == "uint8" else _eight_bits(array))
 
 
-def _eight_bits(array: np.ndarray) -> np.ndarray:
+def _eight_bits(array: "np.ndarray") -> "np.ndarray":
     """Floats run from 0 to 1, or else to 255, and so do integers unless they are 16-bit."""
     if array.dtype.kind not in "buif":
         raise ValueError(f"the array holds {array.dtype}; make it uint8")
     lowest, highest = float(array.min()), float(array.max())
     white = 255
-    if array.dtype == np.uint16 and highest > white:
+    if array.dtype == "uint16" and highest > white:
         white = 65535
     elif array.dtype.kind in "bf" and highest <= 1.001:  # Resampling rounds a little past 1.
         white = 1
@@ -112,4 +120,4 @@ def _eight_bits(array: np.ndarray) -> np.ndarray:
             f"the array's values run from {lowest:.3g} to {highest:.3g}; "
             "give pixels from 0 to 255, or floats from 0 to 1, without normalising them"
         )
-    return (array.astype(np.float32) * (255 / white)).round().astype(np.uint8)
+    return (array.astype("float32") * (255 / white)).round().astype("uint8")

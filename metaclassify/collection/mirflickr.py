@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+from metaclassify.collection.file_cache import read_small_files
 from metaclassify.collection.locate import find_path, locate
-from metaclassify.collection.memo import read_small_files
 from metaclassify.collection.options import ReadOptions, column_names
 from metaclassify.collection.photos import Collection, Photo, count_tagged
 from metaclassify.collection.rows import MAX_TABLE_BYTES

@@ -15,8 +15,8 @@ import xxhash
 from metaclassify import __version__
 from metaclassify.collection.context.embedded import context_in
 from metaclassify.collection.context.fields import context_from_json, context_to_json, merged
+from metaclassify.collection.file_cache import cached_by_file, file_stamp
 from metaclassify.collection.identity import identify
-from metaclassify.collection.memo import file_stamp, remembered
 from metaclassify.collection.photos import Collection, Context, MemoryFile, Photo
 from metaclassify.collection.walk import is_photo, names_in
 from metaclassify.keywords import Keywords, Siblings
@@ -113,7 +113,7 @@ def _metadata(photos: list[Photo]) -> Iterator[_Metadata | None]:
             [found.tags, found.added, found.deleted, found.sources, context_to_json(context)]
         )
 
-    for found in remembered(
+    for found in cached_by_file(
         "keywords-and-context", paths, stamp=stamp, learn=learn, title="Reading keywords"
     ):
         if not isinstance(found, str):

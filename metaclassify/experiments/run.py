@@ -12,8 +12,8 @@ from metaclassify import metrics
 from metaclassify.classifier.backbones import named_backbone
 from metaclassify.classifier.train import split_options
 from metaclassify.collection import Collection, ReadOptions
+from metaclassify.collection.file_cache import file_stamp
 from metaclassify.collection.labels import YES, truth_of
-from metaclassify.collection.memo import file_stamp
 from metaclassify.collection.vocabulary import Vocabulary
 from metaclassify.encoders.miniature import Miniature
 from metaclassify.errors import InputError, Problem, SettingsError

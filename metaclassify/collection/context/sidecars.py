@@ -16,7 +16,7 @@ from metaclassify.collection.context.fields import (
     merged,
 )
 from metaclassify.collection.context.values import SECONDS_A_DAY
-from metaclassify.collection.memo import read_small_files
+from metaclassify.collection.file_cache import read_small_files
 from metaclassify.collection.photos import Collection, Context, MemoryFile, Photo
 from metaclassify.collection.walk import names_in
 from metaclassify.errors import InputError, Problem

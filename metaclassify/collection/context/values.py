@@ -4,8 +4,6 @@ import re
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-import dateutil.parser
-
 from metaclassify.keywords.spelling import fold
 
 EPOCH = datetime(1970, 1, 1)
@@ -79,6 +77,8 @@ def _moment(text: str, day_first: bool | None) -> datetime | None:
         return datetime(year, month, day, hour, minute, second)
     if not 6 <= len(text) <= _MAX_CHARACTERS or (day_first is None and needs_date_order(text)):
         return None
+    import dateutil.parser
+
     text = re.sub(r"^(\d{4}):(\d\d):", r"\1-\2-", text)
     day_first = bool(_YEAR_LAST.match(text)) and (day_first or False not in date_orders([text]))
     # The parser fills in whatever is missing, so two defaults show whether the day was stated.

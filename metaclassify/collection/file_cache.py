@@ -29,7 +29,7 @@ def file_stamp(path: str) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
-def remembered(
+def cached_by_file(
     name: str,
     paths: Sequence[str],
     *,
@@ -86,7 +86,7 @@ def read_small_files(
             return json.dumps(parse(read_text(Path(path), MAX_TEXT_BYTES)))
         return problems[0]
 
-    for found in remembered(name, paths, stamp=file_stamp, learn=learn, title="Reading tags"):
+    for found in cached_by_file(name, paths, stamp=file_stamp, learn=learn, title="Reading tags"):
         yield json.loads(found) if isinstance(found, str) else found
 
 
