@@ -79,9 +79,8 @@ setup(
         "cluster": ["distributed>=2026.11.0"],
         "parquet": ["pyarrow>=27.0.0"],
         "skos": ["rdflib>=7.6.0"],
-        "raw": ["rawpy>=0.28.0"],
         "dev": [
-            "metaclassify[classic,cluster,parquet,skos,raw]",
+            "metaclassify[classic,cluster,parquet,skos]",
             "build",
             "hypothesis",
             "import-linter",

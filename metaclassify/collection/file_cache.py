@@ -2,7 +2,6 @@
 
 import json
 import os
-import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,9 +11,9 @@ from metaclassify.errors import Problem
 from metaclassify.keywords.limits import MAX_TEXT_BYTES, noting
 from metaclassify.parallel import batched
 from metaclassify.progress import progress
-from metaclassify.storage import cache_database, read_text
+from metaclassify.storage import read_text
+from metaclassify.storage.cache_table import CacheTable
 
-_SCHEMA = "CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp TEXT, value TEXT)"
 _BATCH = 500
 
 Failure = TypeVar("Failure")
@@ -43,13 +42,14 @@ def cached_by_file(
     Nothing is kept for a photo in memory either.
     """
     bar = progress(title=title, unit="photos", total=len(paths))
-    with cache_database(name, _SCHEMA) as database, bar:
+    with _table(name) as table, bar:
         for batch in batched(paths, _BATCH):
             keys = [
                 None if isinstance(path, MemoryFile) else (_key(path), stamp(path))
                 for path in batch
             ]
-            known = _recall(database, [key[0] for key in keys if key])
+            rows = table.find([key[0] for key in keys if key])
+            known = {(path, stamp): value for path, stamp, value in rows}
             news = []
             for path, key in zip(batch, keys, strict=True):
                 value = (key and known.get(key)) or learn(path)
@@ -57,28 +57,23 @@ def cached_by_file(
                     news.append((*key, value))
                 bar.update()
                 yield value
-            if news:
-                with database:
-                    database.executemany("REPLACE INTO files VALUES (?, ?, ?)", news)
+            table.put(news)
 
 
 def files_with(name: str, values: Sequence[str]) -> dict[str, str]:
-    """For each value that some unchanged file was remembered to have, that file's path."""
+    """For each value that some unchanged file was found to have, that file's path."""
     paths: dict[str, str] = {}
-    with cache_database(name, _SCHEMA) as database:
-        database.execute("CREATE INDEX IF NOT EXISTS by_value ON files (value)")
-        for batch in batched(values, _BATCH):
-            query = f"SELECT * FROM files WHERE value IN ({','.join('?' * len(batch))})"
-            for path, stamp, value in sorted(database.execute(query, batch)):
-                if value not in paths and file_stamp(os.fsdecode(path)) == stamp:
-                    paths[value] = os.fsdecode(path)
+    with _table(name) as table:
+        for path, stamp, value in sorted(table.find(values, "value")):
+            if value not in paths and file_stamp(os.fsdecode(path)) == stamp:
+                paths[value] = os.fsdecode(path)
     return paths
 
 
 def read_small_files(
     name: str, paths: Sequence[str], parse: Callable[[str], Any]
 ) -> Iterator[Any | Problem]:
-    """``parse(text)`` for each of many text files, remembered; it returns what JSON can hold."""
+    """``parse(text)`` for each of many text files, cached; it returns what JSON can hold."""
 
     def learn(path: str) -> str | Problem:
         problems: list[Problem] = []
@@ -94,6 +89,5 @@ def _key(path: str) -> bytes:
     return os.fsencode(path if os.path.isabs(path) else os.path.join(os.getcwd(), path))
 
 
-def _recall(database: sqlite3.Connection, paths: list[bytes]) -> dict[tuple[bytes, str], str]:
-    query = f"SELECT * FROM files WHERE path IN ({','.join('?' * len(paths))})"
-    return {(path, stamp): value for path, stamp, value in database.execute(query, paths)}
+def _table(name: str) -> CacheTable:
+    return CacheTable(name, "checked_files", ["path", "stamp", "value"])

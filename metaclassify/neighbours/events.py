@@ -125,7 +125,7 @@ def _by_place(contexts: Sequence[Context]) -> Iterator[Grouping]:
     rows = np.flatnonzero([context.position is not None for context in contexts])
     if not len(rows):
         return
-    points = points_on_earth(np.array([contexts[row].position for row in rows]))
+    points = points_on_earth(np.array([x.position for x in contexts if x.position is not None]))
     for metres in _METRES:
         cells, cell_of = np.unique(points // metres, axis=0, return_inverse=True)
         touching = KDTree(cells).query_pairs(1, p=np.inf, output_type="ndarray")

@@ -95,7 +95,7 @@ class DataConfig:
         return LabelRule(from_keywords, self.only_with_term, self.train_on_added, empty_is_unknown)
 
     def space_settings(self, settings: Settings, backbone: Backbone | None) -> SpaceSettings:
-        own = backbone.name if backbone and backbone.text_width else DEFAULT_BACKBONE
+        own = backbone if backbone and backbone.text_width else DEFAULT_BACKBONE
         return SpaceSettings(settings.tau, self.text_encoder or own, self.w2v, self.wnet)
 
 
