@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from metaclassify.classifier.prediction import Prediction, Reason
-from metaclassify.collection.cells import (
+from metaclassify.collection.tables.cells import (
     SEMICOLON,
     as_text,
 )

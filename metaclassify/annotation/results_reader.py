@@ -8,8 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from metaclassify.annotation.results import COLUMNS, SCORE_PREFIX, SUGGESTED
-from metaclassify.collection.cells import SEMICOLON, find_separator, from_text, is_nested, items
-from metaclassify.collection.rows import Table, read_table
+from metaclassify.collection.tables.cells import (
+    SEMICOLON,
+    find_separator,
+    from_text,
+    is_nested,
+    items,
+)
+from metaclassify.collection.tables.rows import Table, read_table
 from metaclassify.errors import InputError, quoted
 from metaclassify.keywords.fields import leaf, split_levels
 from metaclassify.keywords.record import Keyword

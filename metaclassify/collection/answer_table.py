@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 
 import xxhash
 
-from metaclassify.collection.cells import as_text, from_text
 from metaclassify.collection.photos import Collection
-from metaclassify.collection.rows import MAX_TABLE_BYTES, read_table
+from metaclassify.collection.tables.cells import as_text, from_text
+from metaclassify.collection.tables.rows import MAX_TABLE_BYTES, read_table
 from metaclassify.errors import InputError, OutputError
 from metaclassify.keywords.spelling import fold
 from metaclassify.progress import log

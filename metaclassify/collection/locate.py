@@ -60,12 +60,14 @@ class _Folder:
     def find_all(self, names: Sequence[str], may_search: bool) -> dict[str, str]:
         """The photos that exist, by their names.
 
-        Paths from another machine are matched by their ends. Relative ones are too, but only if
-        none exists as it is written, or else a missing photo might be taken for its namesake.
+        Paths are matched by their ends only if none of their kind, absolute or relative, exists
+        as it is written. Otherwise a missing photo might be taken for its namesake.
         """
         if not os.path.isdir(self._path):
             return {}
         found = {name: path for name in names if (path := self._find(name))}
+        if any(map(_FOREIGN.match, found)):
+            return found
         lost = [name for name in names if name not in found and (not found or _FOREIGN.match(name))]
         matched = self._by_ends(lost)
         if may_search and not found and not matched:

@@ -8,7 +8,7 @@ from metaclassify.collection.file_cache import read_small_files
 from metaclassify.collection.locate import find_path, locate
 from metaclassify.collection.options import ReadOptions, column_names
 from metaclassify.collection.photos import Collection, Photo, count_tagged
-from metaclassify.collection.rows import MAX_TABLE_BYTES
+from metaclassify.collection.tables.rows import MAX_TABLE_BYTES
 from metaclassify.collection.walk import names_in
 from metaclassify.errors import InputError, Problem, SettingsError
 from metaclassify.keywords.spelling import distinct

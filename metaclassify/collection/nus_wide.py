@@ -8,7 +8,7 @@ from pathlib import Path
 from metaclassify.collection.locate import find_path, locate
 from metaclassify.collection.options import ReadOptions
 from metaclassify.collection.photos import Collection, Photo, count_tagged
-from metaclassify.collection.rows import MAX_TABLE_BYTES
+from metaclassify.collection.tables.rows import MAX_TABLE_BYTES
 from metaclassify.errors import InputError
 from metaclassify.keywords.spelling import distinct
 from metaclassify.storage import read_text

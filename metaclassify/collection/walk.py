@@ -52,7 +52,7 @@ def list_files(root: Path) -> tuple[list[str], list[Problem]]:
                 target = Path(os.path.realpath(entry))
                 if target == Path(real, entry.name):  # is_symlink misses Windows junctions.
                     waiting.appendleft(f"{prefix}{entry.name}/")
-                elif not Path(real).is_relative_to(target):
+                elif not (Path(real).is_relative_to(target) or _is_in_package(target)):
                     waiting.append(f"{prefix}{entry.name}/")
         except OSError as error:
             if not prefix:
@@ -72,6 +72,10 @@ def _entries(folder: Path) -> Iterator[os.DirEntry[str]]:
                 log.info("Passing over %s, which belongs to another application", entry.path)
             else:
                 yield entry
+
+
+def _is_in_package(folder: Path) -> bool:
+    return any(part.lower().endswith(_PACKAGES) for part in folder.parts)
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:

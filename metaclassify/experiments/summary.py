@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from metaclassify.collection.cells import as_text
+from metaclassify.collection.tables.cells import as_text
 from metaclassify.errors import Problem
 from metaclassify.experiments import plots
 from metaclassify.experiments.grid import Table

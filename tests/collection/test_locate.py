@@ -65,3 +65,9 @@ def test_the_advice_does_not_ask_for_what_was_given(photo, find):
     photo("P/a.jpg")
     with pytest.raises(InputError, match=r"not fetched.*check that .*P is their folder$"):
         find("https://example.org/b.jpg")
+
+
+def test_a_photo_that_was_deleted_on_this_machine_stays_missing(photo, find, tmp_path):
+    photo("P/2019/a.jpg"), photo("P/b.jpg")
+    names = [str(tmp_path / name) for name in ("P/2019/a.jpg", "P/2020/b.jpg")]
+    assert find(*names) == ["2019/a.jpg", None]

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from metaclassify.collection.rows import read_table
+from metaclassify.collection.tables.rows import read_table
 from metaclassify.errors import InputError
 
 quickly = settings(

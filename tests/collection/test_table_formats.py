@@ -104,7 +104,8 @@ def test_pictures_in_a_data_frame(photo):
     pandas = pytest.importorskip("pandas")
     file = photo("a.png")
     pictures = [file, file.read_bytes(), np.zeros((8, 8, 3), np.uint8), Image.new("RGB", (8, 8))]
-    photos = read_collection(pandas.DataFrame({"image": pictures, "label": list("wxyz")})).photos
+    columns = {"image": pictures, "label": list("wxyz"), "mask": [np.ones((8, 8))] * 4}
+    photos = read_collection(pandas.DataFrame(columns)).photos
     assert [p.labels for p in photos] == [("w",), ("x",), ("y",), ("z",)]
     assert (photos[0].path, photos[1].path.content) == (str(file), file.read_bytes())
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from metaclassify.collection.cells import cell_text
 from metaclassify.collection.options import ReadOptions, column_names
-from metaclassify.collection.rows import plain_name
+from metaclassify.collection.tables.cells import cell_text
 from metaclassify.collection.tables.flags import Flag, confidence_in, count_flags, flag_in
 from metaclassify.collection.tables.loaded import LoadedTable
+from metaclassify.collection.tables.rows import plain_name
 from metaclassify.errors import InputError, quoted, some_of
 from metaclassify.progress import log
 
@@ -118,7 +118,8 @@ def _is_named_flag(table: LoadedTable, column: str, among: int) -> bool:
 
 def _flag_share(table: LoadedTable, column: str) -> float:
     """The share of flags among the filled cells, if at least one says yes or no."""
-    if "x" in table[column] and "y" in table[column]:  # These are letters, not two ways to say yes.
+    texts = {cell for cell in table[column] if isinstance(cell, str)}
+    if {"x", "y"} <= texts:  # These are letters, and not two ways to say yes.
         return 0
     counts = count_flags(table, column)
     flags = counts[Flag.YES] + counts[Flag.NO] + counts[Flag.MINUS_ONE]
@@ -142,8 +143,8 @@ def _confidence(table: LoadedTable, free: list[str], image: str, labels: list[st
     """The column that says whether each row's label applies, if there is one."""
     if not labels:
         return []
-    names = table[image]
-    repeats_photos = len(set(map(cell_text, names))) < len(names)
+    names = [cell for cell in table[image] if isinstance(cell, str | int)]
+    repeats_photos = len(set(names)) < len(names)
     for column in free:
         name = plain_name(column).removeprefix("label")
         if _is_one_of(name, _CONFIDENCE_NAMES) and any(map(cell_text, table[column])):

@@ -7,10 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from metaclassify.collection.cells import as_list, cell_text, is_nested
 from metaclassify.collection.context import is_context_column
 from metaclassify.collection.options import ReadOptions, column_names
-from metaclassify.collection.rows import MAX_TABLE_BYTES, Table, plain_name
+from metaclassify.collection.tables.cells import as_list, cell_text, is_nested
 from metaclassify.collection.tables.columns import (
     ABSENT_COLUMN,
     IMAGE_NAMES,
@@ -19,6 +18,7 @@ from metaclassify.collection.tables.columns import (
 )
 from metaclassify.collection.tables.flags import Words
 from metaclassify.collection.tables.loaded import LoadedTable
+from metaclassify.collection.tables.rows import MAX_TABLE_BYTES, Table, plain_name
 from metaclassify.collection.tables.words import annotated_labels, is_labels_key, words_in
 from metaclassify.collection.walk import is_photo
 from metaclassify.errors import InputError, quoted, some_of
@@ -74,7 +74,7 @@ def _unwrapped(table: Table) -> Table:
     arrays = [
         value
         for value in document.values()
-        if value and isinstance(value, list) and all(isinstance(row, dict) for row in value)
+        if isinstance(value, list) and value and all(isinstance(row, dict) for row in value)
     ]
     has_photo = isinstance(document.get(table.column(*IMAGE_NAMES) or ""), str | dict)
     return _table(table, arrays[0]) if len(arrays) == 1 and not has_photo else table

@@ -7,7 +7,7 @@ from enum import StrEnum, auto
 from functools import cache, lru_cache
 from typing import Any
 
-from metaclassify.collection.cells import as_list, cell_text
+from metaclassify.collection.tables.cells import as_list, cell_text
 from metaclassify.collection.tables.loaded import LoadedTable
 from metaclassify.errors import InputError
 from metaclassify.progress import log
@@ -39,7 +39,7 @@ _NUMBERS = {1.0: Flag.YES, 0.0: Flag.NO, -1.0: Flag.MINUS_ONE}
 
 def flag_in(cell: Any) -> Flag | None:
     """What a cell says, or ``None`` if it holds something else."""
-    return _flag(exact_text(cell))
+    return _flag(exact_text(cell)) if isinstance(cell, str | int | float | None) else None
 
 
 def exact_text(cell: Any) -> str:
@@ -132,7 +132,7 @@ def confidence_in(cell: Any) -> float | None:
     """A number from 0 to 100, or ``None`` for unknown. Anything else is a ``ValueError``."""
     if flag := flag_in(cell):
         return {Flag.YES: 1.0, Flag.NO: 0.0}.get(flag)
-    text = exact_text(cell)
+    text = exact_text(cell) if isinstance(cell, str | int | float) else ""
     number = _number(text.removesuffix("%").strip())
     if number is None or not 0 <= number <= 100:
         raise ValueError(_NO_CONFIDENCE)

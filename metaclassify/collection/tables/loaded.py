@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from metaclassify.collection.rows import Table
+from metaclassify.collection.tables.rows import Table
 from metaclassify.errors import InputError, quoted
 
 T = TypeVar("T")

@@ -9,7 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from metaclassify.collection.cells import as_list, cell_text, items
 from metaclassify.collection.context.fields import ALBUMS, PEOPLE, field_name, is_context_column
 from metaclassify.collection.in_memory import is_photo_content, photo_in_memory
 from metaclassify.collection.join import united
@@ -17,13 +16,14 @@ from metaclassify.collection.locate import locate
 from metaclassify.collection.options import ReadOptions, split_named
 from metaclassify.collection.own_keywords import with_own_keywords
 from metaclassify.collection.photos import SPLITS, Collection, Photo, count_tagged
-from metaclassify.collection.rows import HeaderError, Table, open_table, plain_name
 from metaclassify.collection.tables import flags
+from metaclassify.collection.tables.cells import as_list, cell_text, items
 from metaclassify.collection.tables.columns import IMAGE_NAMES, find_columns
 from metaclassify.collection.tables.exports import as_plain_table, open_images_names
 from metaclassify.collection.tables.flags import Statement, Words
 from metaclassify.collection.tables.frames import frame_records
 from metaclassify.collection.tables.loaded import LoadedTable
+from metaclassify.collection.tables.rows import HeaderError, Table, open_table, plain_name
 from metaclassify.collection.tables.words import labels_in, words_in
 from metaclassify.collection.walk import is_photo
 from metaclassify.errors import InputError
@@ -182,7 +182,7 @@ def _usual_folders(table: Path) -> list[Path]:
     """The table's own folder, and then where Kaggle, COCO and Open Images keep the photos."""
     words = re.split("[-_]", table.stem)
     names = (table.stem, f"{table.stem}_images", f"{table.stem}-jpg", "images", "data")
-    folders = [table.parent, *(table.parent / name for name in (*names, words[0], words[-1]))]
+    folders = [table.parent, *(table.parent / name for name in (*names, *words))]
     if (parent := table.absolute().parent).name == "annotations":
         folders += [parent.parent / name for name in (words[-1], f"images/{words[-1]}", "images")]
     return folders

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from metaclassify.collection.cells import as_list, cell_text, is_nested, items, separator_of
+from metaclassify.collection.tables.cells import as_list, cell_text, is_nested, items, separator_of
 from metaclassify.collection.tables.flags import MISSING_WORDS, Words
 from metaclassify.collection.tables.loaded import LoadedTable
 from metaclassify.progress import log

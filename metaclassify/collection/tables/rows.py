@@ -21,6 +21,7 @@ from metaclassify.storage.text import check_size, line_reader, why_unreadable
 
 MAX_TABLE_BYTES = 2**30
 MAX_TITLE_ROWS = 30
+MAX_CELL_CHARACTERS = 2**24  # An annotation tool puts a whole mask into one cell.
 
 _DELIMITERS = ",\t;|"
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\]\[{])')
@@ -38,6 +39,8 @@ Row = tuple[int, dict[str, Any]]
 """A line number, and the cells by column: text, or any value that JSON has."""
 _Line = tuple[int, list[str]]
 _Text = Callable[[], Iterator[str]]
+
+csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
 
 
 @dataclass(frozen=True)

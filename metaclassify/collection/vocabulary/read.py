@@ -1,62 +1,28 @@
-"""A controlled vocabulary, and the files that it is read from."""
+"""A vocabulary from a file of any of the kinds that people keep their terms in."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from metaclassify.collection import skos, thesaurus
-from metaclassify.collection.rows import HeaderError, is_text_file, plain_name
-from metaclassify.collection.term_list import Line, is_lightroom_csv, json_terms, term_lines
+from metaclassify.collection.tables.rows import HeaderError, is_text_file, plain_name
+from metaclassify.collection.vocabulary import skos, thesaurus
+from metaclassify.collection.vocabulary.term_list import (
+    Line,
+    is_lightroom_csv,
+    json_terms,
+    term_lines,
+)
+from metaclassify.collection.vocabulary.terms import Term, Vocabulary
 from metaclassify.errors import InputError
 from metaclassify.keywords.spelling import distinct, fold
 from metaclassify.storage import StrPath, read_text
 
 MAX_VOCABULARY_BYTES = 2**24
 MAX_DEPTH = 32
-
-
-@dataclass(frozen=True)
-class Term:
-    """One keyword of a vocabulary, which can become a label."""
-
-    name: str
-    parents: tuple[str, ...] = ()
-    """The levels above it, outermost first. Headings are among them, without their brackets."""
-    synonyms: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Vocabulary:
-    """Terms in the user's order and spelling, no two with the same folded name."""
-
-    terms: tuple[Term, ...]
-
-    @classmethod
-    def of(cls, names: Iterable[str]) -> "Vocabulary":
-        """A flat vocabulary; one string is one term."""
-        return cls(tuple(map(Term, distinct([names] if isinstance(names, str) else names))))
-
-    @property
-    def names(self) -> list[str]:
-        return [term.name for term in self.terms]
-
-    def words(self) -> set[str]:
-        """Every term, synonym and parent, folded: the tags that would give a label away."""
-        return {fold(word) for t in self.terms for word in (t.name, *t.synonyms, *t.parents)}
-
-    def meanings(self) -> dict[str, tuple[str, ...]]:
-        """For each folded term or synonym, the terms that it stands for, with their parents."""
-        names = {fold(term.name): term.name for term in self.terms}
-        meanings: dict[str, tuple[str, ...]] = defaultdict(tuple)
-        for term in self.terms:
-            lineage = tuple(names[x] for x in map(fold, (*term.parents, term.name)) if x in names)
-            for word in (term.name, *term.synonyms):
-                meanings[fold(word)] += lineage
-        return dict(meanings)
 
 
 def read_vocabulary(path: StrPath) -> Vocabulary:

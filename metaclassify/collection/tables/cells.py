@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from metaclassify.collection.rows import Table
+from metaclassify.collection.tables.rows import Table
 from metaclassify.errors import InputError, quoted
 from metaclassify.keywords.spelling import distinct
 from metaclassify.progress import log

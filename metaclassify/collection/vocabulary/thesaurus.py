@@ -4,9 +4,9 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from metaclassify.collection.cells import cell_text, is_nested, items
-from metaclassify.collection.rows import Table, read_table
-from metaclassify.collection.skos import Concept
+from metaclassify.collection.tables.cells import cell_text, is_nested, items
+from metaclassify.collection.tables.rows import Table, read_table
+from metaclassify.collection.vocabulary.skos import Concept
 from metaclassify.errors import InputError, quoted, some_of
 from metaclassify.keywords.spelling import fold
 from metaclassify.progress import log
