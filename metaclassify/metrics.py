@@ -2,14 +2,17 @@
 
 ``truth`` and ``scores`` have the shape (photos, labels). The truth is yes, no or unknown, and a
 pair that is unknown counts neither for nor against.
-Labels, or photos, with no positives are left out of every mean over labels, or over photos.
+
+A mean over labels leaves out the labels with no yes. Precision and average precision also leave
+out a label whose pairs are all yes or unknown, because no model could get that one wrong. Means
+over photos do the same.
 """
 
 from itertools import pairwise
 
 import numpy as np
 
-from metaclassify.collection.labels import UNKNOWN, YES
+from metaclassify.collection.labels import NO, UNKNOWN, YES
 from metaclassify.errors import InputError
 from metaclassify.parallel import slices
 
@@ -24,41 +27,41 @@ def summarise(truth: np.ndarray, scores: np.ndarray) -> dict[str, float | int]:
     The keys are ``map_label``, ``map_image``, those of `choice_metrics` with ``_at_3`` and
     ``_at_5``, the same again after ``upper_bound_``, and four whole-number counts.
     """
-    summary: dict[str, float | int] = {
-        "map_label": map_label(truth, scores),
-        "map_image": map_image(truth, scores),
-    }
-    perfect = np.random.default_rng(0).random(truth.shape, dtype=np.float32)
-    np.add(
-        perfect, 2, out=perfect, where=truth == YES
-    )  # True labels first, each part in random order.
-    for prefix, ranking in (("", scores), ("upper_bound_", perfect)):
+    by_label, by_photo = average_precisions(truth, scores), average_precisions(truth.T, scores.T)
+    summary = {"map_label": _mean_percent(by_label), "map_image": _mean_percent(by_photo)}
+    for prefix, ranking in (("", scores), ("upper_bound_", _perfect_scores(truth))):
         for k in TOP_KS:
             measured = choice_metrics(truth, top_k(ranking, k))
             summary |= {f"{prefix}{name}_at_{k}": value for name, value in measured.items()}
     return summary | {
-        "photos": truth.shape[0],
-        "labels": truth.shape[1],
-        "photos_left_out": int(np.sum(~(truth == YES).any(axis=1))),
-        "labels_left_out": int(np.sum(~(truth == YES).any(axis=0))),
+        "photos": len(by_photo),
+        "labels": len(by_label),
+        "photos_left_out": int(np.isnan(by_photo).sum()),
+        "labels_left_out": int(np.isnan(by_label).sum()),
     }
 
 
 def average_precisions(truth: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """Each label's average precision as a fraction, or NaN if it has no positives.
+    """Each label's average precision as a fraction, or NaN if it is left out.
 
     Photos with equal scores share the last of their places, as in scikit-learn.
 
     >>> average_precisions(np.array([[1], [0], [1]]), np.array([[0.9], [0.8], [0.1]])).round(2)
     array([0.83])
     """
-    truth, scores = _checked(truth, scores)
-    precisions = np.full(truth.shape[1], np.nan)
-    for block in _blocks(*truth.T.shape):
+    positives, scores = _checked(truth, scores)
+    precisions = np.full(positives.shape[1], np.nan)
+    for block in _blocks(*positives.T.shape):
         # Gathering the columns before turning them is several times kinder to the CPU's cache.
-        turned = (array[:, block].copy(order="K").T for array in (truth, scores))
+        turned = (array[:, block].copy(order="K").T for array in (positives, scores))
         precisions[block] = _row_average_precisions(*turned)
-    return precisions
+    return np.where(lacks_negatives(truth), np.nan, precisions)
+
+
+def lacks_negatives(truth: np.ndarray) -> np.ndarray:
+    """For each label, whether some of its pairs are unknown and none is a known no."""
+    truth = np.asarray(truth)
+    return np.asarray((truth == UNKNOWN).any(axis=0) & ~(truth == NO).any(axis=0))
 
 
 def map_label(truth: np.ndarray, scores: np.ndarray) -> float:
@@ -92,29 +95,27 @@ def top_k(scores: np.ndarray, k: int) -> np.ndarray:
 def precision_recall(truth: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each label's precision and recall under a boolean choice, as fractions.
 
-    A label that is never chosen has precision 0; one with no positives has NaN for both.
+    A label that is never chosen has precision 0, and one that is left out has NaN.
     """
-    truth, chosen = _checked(truth, np.asarray(chosen, dtype=bool))
-    hits, positives, choices = (
-        a.sum(axis=0, dtype=np.int32) for a in (truth & chosen, truth, chosen)
-    )
-    precision = np.where(positives > 0, hits / np.maximum(choices, 1), np.nan)
-    return precision, _ratio(hits, positives)
+    hits, positives, choices = _counts(truth, chosen)
+    has_precision = (positives > 0) & ~lacks_negatives(truth)
+    return np.where(has_precision, hits / np.maximum(choices, 1), np.nan), _ratio(hits, positives)
 
 
 def choice_metrics(truth: np.ndarray, chosen: np.ndarray) -> dict[str, float]:
     """Precision and recall per label, per image and pooled, and N+, in percent."""
-    truth, chosen = _checked(truth, np.asarray(chosen, dtype=bool))
     precision, recall = precision_recall(truth, chosen)
     image_precision, image_recall = precision_recall(truth.T, chosen.T)
-    hits, positives, choices = (int(np.count_nonzero(a)) for a in (truth & chosen, truth, chosen))
+    hits, positives, choices = _counts(truth, chosen)
+    judged = ~lacks_negatives(truth)
+    pooled_precision = hits[judged].sum() / max(1, choices[judged].sum())
     return {
         "precision_label": _mean_percent(precision),
         "recall_label": _mean_percent(recall),
         "precision_image": _mean_percent(image_precision),
         "recall_image": _mean_percent(image_recall),
-        "precision_overall": 100 * hits / max(1, choices),
-        "recall_overall": 100 * hits / max(1, positives),
+        "precision_overall": float(100 * pooled_precision) if judged.any() else np.nan,
+        "recall_overall": float(100 * hits.sum() / positives.sum()) if positives.any() else np.nan,
         "n_plus": _mean_percent(np.sign(recall)),
     }
 
@@ -126,49 +127,67 @@ def reliability(
 
     There is one entry for each tenth of 0..1 that holds any.
     """
-    truth, probabilities = _checked(truth, probabilities)
-    counted = probabilities > floor
+    positives, probabilities = _checked(truth, probabilities)
+    counted = (probabilities > floor) & ~lacks_negatives(truth)
     stated = probabilities[counted]
     bins = np.minimum((stated * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
     counts = np.bincount(bins)
     used = counts > 0
     claimed, observed = (
-        np.bincount(bins, x)[used] / counts[used] for x in (stated, truth[counted])
+        np.bincount(bins, x)[used] / counts[used] for x in (stated, positives[counted])
     )
     return claimed, observed, counts[used]
 
 
 def calibration_error(truth: np.ndarray, probabilities: np.ndarray, floor: float = 0.1) -> float:
     """Expected calibration error among the probabilities above ``floor``, as a fraction."""
+    if lacks_negatives(truth).all():
+        return np.nan
     claimed, observed, counts = reliability(truth, probabilities, floor)
     return float(np.abs(claimed - observed) @ counts / max(1, counts.sum()))
 
 
-def bootstrap_interval(
-    truth: np.ndarray,
-    scores: np.ndarray,
-    *,
-    confidence: float = 0.95,
-    resamples: int = 200,
-    seed: int = 0,
-) -> tuple[float, float]:
-    """The low and high ends of an interval for `map_label`, from resampling the photos.
+def resampled_map_label(
+    truth: np.ndarray, scores: np.ndarray, *, resamples: int = 200, seed: int = 0
+) -> np.ndarray:
+    """`map_label` in each bootstrap resample of the photos.
 
-    Resampling inflates a rare label's average precision, so the spread of the resamples is
-    centred on the measured value. The same seed gives every model the same resamples.
+    Resampling inflates a rare label's average precision, so the values are centred on the measured
+    one. The same seed gives every model the same resamples, so that differences are paired.
     """
-    truth, scores = _checked(truth, scores)
-    if not truth.any():
-        return np.nan, np.nan
-    draws = _draw_counts(len(truth), resamples, seed)
+    measured = average_precisions(truth, scores)
+    if np.isnan(measured).all():
+        return np.full(resamples, np.nan)
+    positives, scores = _checked(truth, scores)
+    draws = _draw_counts(len(positives), resamples, seed)
     precisions = [
-        _reweighed_average_precisions(truth[:, label].copy(), scores[:, label].copy(), draws)
-        for label in np.flatnonzero(truth.any(axis=0))
+        _reweighed_average_precisions(positives[:, label].copy(), scores[:, label].copy(), draws)
+        for label in np.flatnonzero(~np.isnan(measured))
     ]
     means = np.array([_mean_percent(resample) for resample in np.transpose(precisions)])
-    spread = np.nanquantile(means - np.nanmean(means), [(1 - confidence) / 2, (1 + confidence) / 2])
-    low, high = np.clip(map_label(truth, scores) + spread, 0, 100)
+    return np.asarray(means - np.nanmean(means) + _mean_percent(measured))
+
+
+def interval(resampled: np.ndarray) -> tuple[float, float]:
+    """The ends of the range that holds 95% of the resampled values."""
+    if np.isnan(resampled).all():
+        return np.nan, np.nan
+    low, high = np.nanquantile(resampled, [0.025, 0.975])
     return float(low), float(high)
+
+
+def _perfect_scores(truth: np.ndarray) -> np.ndarray:
+    """Each yes above each unknown, and those above each no, in random order within the three."""
+    scores = np.random.default_rng(0).random(truth.shape, dtype=np.float32)
+    np.add(scores, 2, out=scores, where=truth == YES)
+    np.add(scores, 1, out=scores, where=truth == UNKNOWN)
+    return scores
+
+
+def _counts(truth: np.ndarray, chosen: np.ndarray) -> list[np.ndarray]:
+    """Each label's hits, positives and choices among its known pairs."""
+    positives, chosen = _checked(truth, np.asarray(chosen, dtype=bool))
+    return [x.sum(axis=0, dtype=np.int32) for x in (positives & chosen, positives, chosen)]
 
 
 def _draw_counts(photos: int, resamples: int, seed: int) -> np.ndarray:

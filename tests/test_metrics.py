@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import average_precision_score, precision_score, recall_score
 
 from metaclassify import metrics
+from metaclassify.collection.labels import NO, UNKNOWN, YES
 from metaclassify.errors import InputError
 
 
@@ -17,9 +19,22 @@ def random_case(seed, photos=40, labels=7):
     return truth, scores if seed % 2 else scores.round()
 
 
-def reference_map(truth, scores):
-    columns = np.flatnonzero(truth.any(axis=0))
-    return 100 * np.mean([average_precision_score(truth[:, c], scores[:, c]) for c in columns])
+def with_unknowns(truth):
+    return np.where(np.random.default_rng(9).random(truth.shape) < 0.4, UNKNOWN, truth)
+
+
+def reference_mean(score, truth, given, needs_a_no=True):
+    """scikit-learn's score of each column's known pairs, over the columns that can be scored."""
+    return 100 * np.mean(
+        [
+            score(column[column != UNKNOWN] == YES, values[column != UNKNOWN])
+            for column, values in zip(truth.T, given.T, strict=True)
+            if YES in column and not (needs_a_no and UNKNOWN in column and NO not in column)
+        ]
+    )
+
+
+reference_map = partial(reference_mean, average_precision_score)
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -29,6 +44,40 @@ def test_mean_average_precisions_agree_with_scikit_learn(seed, monkeypatch):
     truth[:, 2] = False
     assert metrics.map_label(truth, scores) == pytest.approx(reference_map(truth, scores))
     assert metrics.map_image(truth, scores) == pytest.approx(reference_map(truth.T, scores.T))
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_with_unknowns_all_agrees_with_scikit_learn_on_the_known_pairs(seed):
+    truth, scores = random_case(seed, photos=25)
+    truth, chosen = with_unknowns(truth), scores > 0.4
+    precision, known = partial(precision_score, zero_division=0), truth != UNKNOWN
+    expected = {
+        "precision_overall": 100 * precision(truth[known], chosen[known]),
+        "recall_overall": 100 * recall_score(truth[known], chosen[known]),
+    }
+    for kind, turn in (("label", np.asarray), ("image", np.transpose)):
+        expected[f"map_{kind}"] = reference_map(turn(truth), turn(scores))
+        expected[f"precision_{kind}"] = reference_mean(precision, turn(truth), turn(chosen))
+        expected[f"recall_{kind}"] = reference_mean(recall_score, turn(truth), turn(chosen), False)
+    measured = metrics.summarise(truth, scores) | metrics.choice_metrics(truth, chosen)
+    assert {name: measured[name] for name in expected} == pytest.approx(expected)
+
+
+def test_a_label_with_no_known_no_has_a_recall_but_earns_no_precision():
+    truth = np.array([[YES, YES], [YES, NO], [UNKNOWN, NO]])
+    scores = np.array([[0.9, 0.6], [0.2, 0.8], [0.9, 0.0]])
+    summary, chosen = metrics.summarise(truth, scores), metrics.choice_metrics(truth, scores > 0.5)
+    assert (summary["map_label"], summary["labels_left_out"]) == (50, 1)
+    assert (chosen["precision_overall"], chosen["recall_label"]) == (50, 75)
+    assert metrics.calibration_error(truth, scores) == pytest.approx((0.4 + 0.8) / 2)
+
+
+def test_no_choice_of_three_beats_the_pooled_upper_bound():
+    truth, _ = random_case(0)
+    truth = with_unknowns(truth)
+    summary = metrics.summarise(truth, np.select([truth == YES, truth == UNKNOWN], [2.0, 1.0]))
+    for name in ("precision_overall_at_3", "recall_overall_at_3", "precision_image_at_3"):
+        assert summary[name] == pytest.approx(summary[f"upper_bound_{name}"])
 
 
 def test_average_precision_by_hand():
@@ -101,12 +150,13 @@ def test_reliability_agrees_with_scikit_learn():
 @pytest.mark.parametrize("seed", range(2))
 def test_bootstrap_equals_resampling_the_photos_outright(seed):
     truth, scores = random_case(seed, labels=3)
+    truth = with_unknowns(truth) if seed else truth
     truth[1:, 0], truth[0, 0] = False, True  # Some resamples miss this label altogether.
     random = np.random.default_rng(5)
     drawn = [random.integers(len(truth), size=len(truth)) for _ in range(20)]
     means = np.array([reference_map(truth[rows], scores[rows]) for rows in drawn])
     expected = reference_map(truth, scores) + np.quantile(means - means.mean(), [0.025, 0.975])
-    interval = metrics.bootstrap_interval(truth, scores, resamples=20, seed=5)
+    interval = metrics.interval(metrics.resampled_map_label(truth, scores, resamples=20, seed=5))
     assert interval == pytest.approx(tuple(expected))
 
 
@@ -114,7 +164,7 @@ def test_bootstrap_equals_resampling_the_photos_outright(seed):
 def test_no_positives_at_all_gives_nan_quietly():
     truth, scores = np.zeros((3, 2), bool), np.ones((3, 2))
     assert np.isnan(metrics.summarise(truth, scores)["map_label"])
-    assert np.isnan(metrics.bootstrap_interval(truth, scores)).all()
+    assert np.isnan(metrics.interval(metrics.resampled_map_label(truth, scores))).all()
 
 
 @pytest.mark.parametrize("scores", [np.ones((2, 3)), np.full((3, 2), np.nan)])

@@ -1,9 +1,7 @@
 """``metaclassify eval``."""
 
-import json
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -16,24 +14,31 @@ from metaclassify.cli.options import (
     features_option,
     pool_option,
 )
-from metaclassify.cli.output import finish, print_table
+from metaclassify.cli.output import counted, finish, print_table, printable
 from metaclassify.cli.sections import Sectioned
 from metaclassify.cli.source import source_options
 from metaclassify.errors import SettingsError
 
-_KINDS = {"label": "per label", "image": "per photo", "overall": "overall"}
+if TYPE_CHECKING:
+    from metaclassify.evaluation.result import Evaluation
 
 
 @click.command("eval", cls=Sectioned)
 @click.argument("model", type=PATH)
-@click.argument("source", type=PATH)
+@click.argument("sources", type=PATH, nargs=-1, required=True, metavar="SOURCE...")
 @click.option(
     "--split",
     type=click.Choice(["train", "val", "test"]),
     help="Which photos to score.  [default: test, else those that the model never learned from]",
 )
+@click.option(
+    "--answers", type=PATH, help="A table image,label,answer.  [default: the source's own store]"
+)
 @click.option("--json", "json_path", type=PATH, help="Write every metric to this file.")
 @click.option("--report", type=PATH, help="Write a self-contained HTML page.")
+@click.option(
+    "--questions", type=PATH, help="Write the likely label errors as a table for --answers."
+)
 @click.option("--baselines", is_flag=True, help="Compare with simpler methods.")
 @force_option
 @choice_options
@@ -43,13 +48,14 @@ _KINDS = {"label": "per label", "image": "per photo", "overall": "overall"}
 @source_options
 def command(
     model: Path,
-    source: Path,
+    sources: tuple[Path, ...],
     json_path: Path | None,
     report: Path | None,
+    questions: Path | None,
     force: bool,
     **options: Any,
 ) -> None:
-    """Measure MODEL against the labels of SOURCE. Figures are in percent.
+    """Measure MODEL against the labels, keywords and answers of SOURCE. Figures are in percent.
 
     map_label is the mean average precision over labels, and map_image over photos.
 
@@ -57,57 +63,56 @@ def command(
     Example:
       metaclassify eval model.h5 photos.csv --baselines --report report.html
     """
-    if source.suffix.lower() == ".h5" and model.suffix.lower() != ".h5":
-        raise SettingsError(f"{source}: is not a source; give the model first, and then the photos")
-    metrics, page = check_outputs(
-        {"metrics": json_path, "report": report}, [model, source, *options.values()], force
-    )
-    check_exists(source, SOURCE)
-    evaluation = metaclassify.evaluate(metaclassify.load(model), source, **options)
-    _print_metrics(evaluation.metrics)
-    compared = {
-        name: dict(zip(("map_label", "low", "high"), figures, strict=True))
-        for name, figures in evaluation.baselines.items()
-    }
-    if compared:
-        click.echo()
-        rows = [
-            (name, x, f"{low:.2f} to {high:.2f}")
-            for name, (x, low, high) in evaluation.baselines.items()
-        ]
-        print_table([("", "map_label", "95% interval"), *rows])
+    if sources[-1].suffix.lower() == ".h5" and model.suffix.lower() != ".h5":
+        raise SettingsError(
+            f"{sources[-1]}: is not a source; give the model first, and then the photos"
+        )
+    paths = {"metrics": json_path, "report": report, "questions": questions}
+    metrics, page, table = check_outputs(paths, [model, sources, *options.values()], force)
+    for source in sources:
+        check_exists(source, SOURCE)
+    evaluation = metaclassify.evaluate(model, sources, **options)
+    _print(evaluation)
     if metrics:
-        content = evaluation.metrics | ({"baselines": compared} if compared else {})
-        metrics.write(json.dumps(content, indent=2) + "\n")
+        evaluation.write_json(metrics)
+    if table:
+        evaluation.write_questions(table)
+        errors = counted(int(evaluation.is_disputed.sum()), "likely label error")
+        click.echo(f"Wrote {errors} to {questions}; fill it in, and pass it as --answers", err=True)
     if page:
         evaluation.write_report(page)
         click.echo(f"Wrote {report}; open it in a browser", err=True)
     finish(evaluation.problems)
 
 
-def _print_metrics(metrics: Mapping[str, Any]) -> None:
-    def left_out(what: str) -> str:
-        return f"over {metrics[what] - metrics[f'{what}_left_out']:,} of {metrics[what]:,} {what}"
+def _print(evaluation: "Evaluation") -> None:
+    from metaclassify.evaluation import tables
 
+    metrics = evaluation.metrics
+    # Warnings go to standard error, which a saved table would lose.
+    remark = "; see the warnings" if evaluation.warnings else ""
+    if metrics["unwritten_as_no"]:
+        remark = "; unwritten keywords count as errors"
+    click.echo(printable(f"Photos scored: {evaluation.about['photos']}"), err=True)
     print_table(
         [
-            ("map_label", metrics["map_label"], left_out("labels")),
-            ("map_image", metrics["map_image"], left_out("photos")),
-            ("calibration error", f"{metrics['calibration_error']:.3f}", "among scores above 0.1"),
+            (key, tables.figure(metrics[key]), tables.coverage(metrics, what) + remark)
+            for key, what in (("map_label", "labels"), ("map_image", "photos"))
         ]
-    )
-    click.echo()
-    columns = {"chosen": "{}", "top 3": "{}_at_3", "top 5": "{}_at_5"}
-    columns |= {f"bound at {k}": f"upper_bound_{{}}_at_{k}" for k in (3, 5)}
-    rows = {
-        f"{x} {text}": f"{x}_{kind}"
-        for kind, text in _KINDS.items()
-        for x in ("precision", "recall")
-    }
-    print_table(
-        [("", *columns)]
         + [
-            (title, *(metrics[pattern.format(key)] for pattern in columns.values()))
-            for title, key in (rows | {"N+": "n_plus"}).items()
+            (
+                "calibration error",
+                tables.figure(metrics["calibration_error"], 3),
+                "among scores above 0.1",
+            )
         ]
     )
+    if evaluation.subsets:
+        click.echo()
+        print_table(tables.subset_table(evaluation))
+    click.echo()
+    print_table(tables.choice_table(metrics))
+    if evaluation.baselines:
+        click.echo()
+        print_table(tables.baseline_table(evaluation))
+        click.echo(f"\n{evaluation.conclusion}")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from metaclassify.cli.checks import check_exists
+from metaclassify.cli.checks import check_exists, force_option
 from metaclassify.cli.options import PATH, encoder_options, scheduler_option
 from metaclassify.cli.output import finish, print_table
 from metaclassify.storage import shipped_file
@@ -16,9 +16,10 @@ from metaclassify.storage import shipped_file
 @click.option(
     "--data", type=PATH, help="The folder that the grid's paths start from.  [default: the grid's]"
 )
+@force_option
 @scheduler_option
 @encoder_options
-def command(grid: Path, output: Path, data: Path | None) -> None:
+def command(grid: Path, output: Path, data: Path | None, force: bool) -> None:
     """Run the tables of GRID, a TOML file. Run it again to go on where it stopped.
 
     \b
@@ -37,8 +38,10 @@ def command(grid: Path, output: Path, data: Path | None) -> None:
     from metaclassify.experiments import run_experiment
 
     problems = []
-    for summary in run_experiment(grid, output, data):
-        click.echo(f"\n{summary.table.name}")
+    for summary in run_experiment(grid, output, data, force=force):
+        click.echo(f"\n{summary.sweep.name}")
         print_table(summary.cells())
+        for remark in summary.remarks:
+            click.echo(remark)
         problems += summary.problems
     finish(problems)

@@ -1,89 +1,139 @@
-"""Simple methods on a model's own training photos, which show whether the metadata helps."""
+"""Simple methods to compare a model with, in ``eval --baselines`` and as rows of an experiment."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit
+from scipy import sparse
 
-from metaclassify.collection.labels import YES
+from metaclassify import metrics
+from metaclassify.collection.labels import NO, UNKNOWN, YES, LabelRule
 from metaclassify.features.geometry import unit
-from metaclassify.metrics import map_label
-from metaclassify.neighbours.bank import Bank
 from metaclassify.neighbours.photoset import PhotoSet
-from metaclassify.progress import progress
+from metaclassify.neighbours.pool import Pool
 from metaclassify.semantics.space import Vectors
 
-_VOTERS = 24
-_TAGS = 5000
-_STRENGTHS = (0.3, 1.0, 3.0, 10.0, 30.0)
+VOTERS = 24
+KNN_NEIGHBOURS = 50
+COMMON_TAGS = 5000
 _TAG_SCALE = 0.5
+_STRENGTHS = (0.3, 1.0, 3.0, 10.0, 30.0)
+_TUNING_LABELS = 16
 
 
-def baseline_scores(bank: Bank, photos: PhotoSet) -> dict[str, np.ndarray]:
-    """Each baseline's (photos, labels) scores."""
-    known, truth = bank.voters.photos, bank.votes == YES
-    directions = bank.voters.directions
-    centre = directions.mean(axis=0)
-    spread = np.sqrt(directions.var(axis=0).sum()) or 1
-    pixels = [(x - centre) / spread for x in (directions, unit(photos.features))]
-    commonest = np.argsort(-known.tags.matrix.sum(axis=0), kind="stable")[:_TAGS]
-    vocabulary = np.unique(known.tags.hashes[commonest])
-    tags = [x.tags.over(vocabulary) * np.float32(_TAG_SCALE) for x in (known, photos)]
+@dataclass(frozen=True)
+class Task:
+    """Photos to learn from with their truth, and the new photos to score."""
 
-    inputs = {"pixels only": [pixels], "tags only": [tags], "pixels and tags": [pixels, tags]}
-    scores = {
-        f"logistic, {name}": _tuned_logistic([x[0] for x in blocks], [x[1] for x in blocks], truth)
-        for name, blocks in progress(inputs.items(), title="Baselines", unit="fits")
-    }
-    voters = bank.voters.nearest(photos, "id", _VOTERS)
-    surprises = truth[voters.rows] - truth.mean(axis=0, dtype=np.float32)
-    return scores | {"neighbour vote": voters.mean_of(surprises, shrinkage=0.1)}
+    pool: Pool
+    truth: np.ndarray
+    new: PhotoSet
 
+    @classmethod
+    def of(cls, pool: Pool, truth: np.ndarray, rule: LabelRule, new: PhotoSet) -> "Task":
+        """Keywords give few negatives or none, so there every unknown pair stands in for one."""
+        return cls(
+            pool, np.where(truth == UNKNOWN, NO, truth) if rule.from_keywords else truth, new
+        )
 
-def logistic(blocks: Sequence[Vectors], truth: np.ndarray, strength: float) -> np.ndarray:
-    """(columns + 1, labels) weights, the intercepts last; ``strength`` is scikit-learn's C.
+    @cached_property
+    def pixels(self) -> tuple[Vectors, Vectors]:
+        return _standardised(self.pool.directions, unit(self.new.features))
 
-    All labels share each pass over the data, which is many times quicker than one fit a label.
-    """
-    shape = (sum(block.shape[1] for block in blocks) + 1, truth.shape[1])
+    @cached_property
+    def tags(self) -> tuple[Vectors, Vectors]:
+        known = self.pool.photos.tags
+        commonest = np.argsort(-known.matrix.sum(axis=0), kind="stable")[:COMMON_TAGS]
+        vocabulary = np.unique(known.hashes[commonest])
+        scale = np.float32(_TAG_SCALE)
+        return known.over(vocabulary) * scale, self.new.tags.over(vocabulary) * scale
 
-    def cost(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        weights = flat.reshape(shape)
-        logits = _logits(blocks, weights)
-        errors = expit(logits) - truth
-        gradient = np.vstack([*(block.T @ errors for block in blocks), errors.sum(axis=0)])
-        gradient[:-1] += weights[:-1] / strength
-        loss = (np.logaddexp(0, logits) - truth * logits).sum(dtype=float)
-        return loss + np.square(weights[:-1]).sum() / (2 * strength), gradient.ravel().astype(float)
+    @property
+    def pixels_and_tags(self) -> tuple[Vectors, Vectors]:
+        known, new = (
+            sparse.hstack([sparse.csr_array(pixels), tags], format="csr")
+            for pixels, tags in zip(self.pixels, self.tags, strict=True)
+        )
+        return known, new
 
-    start = np.zeros(shape)
-    start[-1] = np.log((truth.sum(axis=0) + 0.5) / ((~truth).sum(axis=0) + 0.5))
-    options = {"maxiter": 60, "maxcor": 5, "ftol": 1e-6}
-    return np.reshape(
-        minimize(cost, start.ravel(), jac=True, method="L-BFGS-B", options=options).x, shape
-    )
+    @property
+    def deviations(self) -> np.ndarray:
+        """How far each known pair lies from its label's rate; an unknown pair lies at it."""
+        is_yes, is_known = self.truth == YES, self.truth != UNKNOWN
+        return np.asarray((is_yes - _rates(self.truth)) * is_known, np.float32)
 
 
-def _tuned_logistic(
-    known: Sequence[Vectors], new: Sequence[Vectors], truth: np.ndarray
-) -> np.ndarray:
-    """Climbs the strengths for as long as a held-out fifth of the training photos improves."""
+def logistic(known: Vectors, new: Vectors, truth: np.ndarray) -> np.ndarray:
+    """The penalty is relaxed for as long as a held-out fifth of the photos gains by it."""
+    from sklearn.linear_model import LogisticRegression
+
     held = np.arange(len(truth)) % 5 == 0
-    fitting, checking = ([block[rows] for block in known] for rows in (~held, held))
+    some = truth[:, :: -(-truth.shape[1] // _TUNING_LABELS)]
+    fitting, checking = known[~held], known[held]
     best_score, best = -1.0, _STRENGTHS[0]
     for strength in _STRENGTHS:
-        score = map_label(truth[held], _logits(checking, logistic(fitting, truth[~held], strength)))
-        if not score > best_score:
+        scores = _one_vs_rest(LogisticRegression(C=strength), fitting, some[~held], checking)
+        if not (score := metrics.map_label(some[held], scores)) > best_score:
             break
         best_score, best = score, strength
-    return _logits(new, logistic(known, truth, best))
+    return _one_vs_rest(LogisticRegression(C=best), known, truth, new)
 
 
-def _logits(blocks: Sequence[Vectors], weights: np.ndarray) -> np.ndarray:
-    *parts, intercepts = np.split(
-        weights.astype(np.float32), np.cumsum([b.shape[1] for b in blocks])
+def neighbour_vote(task: Task) -> np.ndarray:
+    """The labels of the photos with the most similar tags."""
+    voters = task.pool.nearest(task.new, "id", VOTERS)
+    return voters.mean_of(task.deviations[voters.rows], shrinkage=0.1)
+
+
+def knn(task: Task) -> np.ndarray:
+    """Gong's: the labels of the nearest photos by features, weighed by a Gaussian of distance."""
+    from sklearn.neighbors import NearestNeighbors
+
+    known, new = (np.float32(x.features) for x in (task.pool.photos, task.new))
+    index = NearestNeighbors(n_neighbors=min(KNN_NEIGHBOURS, len(task.truth))).fit(known)
+    distances, rows = index.kneighbors(new)
+    weights = np.exp(-np.square(distances / (distances.mean(axis=1, keepdims=True) + 1e-12)))
+    weights /= weights.sum(axis=1, keepdims=True)
+    return np.asarray(_rates(task.truth) + np.einsum("pk,pkl->pl", weights, task.deviations[rows]))
+
+
+def svm(task: Task) -> np.ndarray:
+    """Gong's: one linear support vector machine for each label."""
+    from sklearn.svm import LinearSVC
+
+    known, new = _standardised(*(x.features.astype(float) for x in (task.pool.photos, task.new)))
+    return _one_vs_rest(
+        LinearSVC(C=0.5, dual=True, tol=0.1, random_state=0), known, task.truth, new
     )
-    return np.asarray(
-        sum(block @ part for block, part in zip(blocks, parts, strict=True)) + intercepts
-    )
+
+
+BASELINES: dict[str, Callable[[Task], np.ndarray]] = {
+    "logistic-pixels": lambda task: logistic(*task.pixels, task.truth),
+    "logistic-tags": lambda task: logistic(*task.tags, task.truth),
+    "logistic": lambda task: logistic(*task.pixels_and_tags, task.truth),
+    "vote": neighbour_vote,
+    "knn": knn,
+    "svm": svm,
+}
+
+
+def _one_vs_rest(estimator: Any, known: Vectors, truth: np.ndarray, new: Vectors) -> np.ndarray:
+    """Fit each label on its own known pairs, which scikit-learn's wrapper cannot do."""
+    scores = np.tile(np.where(_rates(truth) > 0.5, 1e3, -1e3), (new.shape[0], 1))
+    for label, column in enumerate(truth.T):
+        if YES in column and NO in column and known.shape[1]:
+            rows = column != UNKNOWN
+            estimator.fit(known if rows.all() else known[rows], column[rows] == YES)
+            scores[:, label] = estimator.decision_function(new)
+    return scores
+
+
+def _standardised(known: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    centre, spread = known.mean(axis=0), np.sqrt(known.var(axis=0).sum()) or 1
+    return (known - centre) / spread, (new - centre) / spread
+
+
+def _rates(truth: np.ndarray) -> np.ndarray:
+    return np.asarray((truth == YES).sum(axis=0) / np.maximum((truth != UNKNOWN).sum(axis=0), 1))

@@ -1,164 +1,177 @@
 """Score a model on photos whose truth is known."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+import logging
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
-from metaclassify import metrics
+from metaclassify.classifier.saving import load
 from metaclassify.classifier.trained import Classifier
-from metaclassify.collection import Collection, Photo, ReadOptions
-from metaclassify.collection.labels import UNKNOWN, YES, truth_of
-from metaclassify.errors import InputError, Problem, SettingsError
-from metaclassify.evaluation.baselines import baseline_scores
-from metaclassify.featurizer import Featurized, Matrix, Source, read_source
-from metaclassify.keywords.spelling import fold
-from metaclassify.neighbours.protocols import pool_rows, uniform_hash
+from metaclassify.collection import ReadOptions
+from metaclassify.collection.labels import UNKNOWN, YES
+from metaclassify.errors import SettingsError
+from metaclassify.evaluation.baselines import Task
+from metaclassify.evaluation.caveats import measure, subsets_of, warnings_of
+from metaclassify.evaluation.comparison import Comparison, compare
+from metaclassify.evaluation.result import Evaluation
+from metaclassify.evaluation.selection import Selection, select
+from metaclassify.featurizer import Matrix, Source, read_source
 from metaclassify.progress import log
-from metaclassify.storage import Output, StrPath
+from metaclassify.storage import StrPath
 from metaclassify.training.calibration import Choice
+from metaclassify.training.settings import check_choice
 
-
-@dataclass(frozen=True)
-class Evaluation:
-    metrics: dict[str, Any]
-    """In percent, but for the counts and ``calibration_error``."""
-    labels: list[str]
-    photos: list[Photo]
-    truth: np.ndarray
-    scores: np.ndarray
-    chosen: np.ndarray
-    baselines: dict[str, tuple[float, float, float]]
-    """``map_label`` with its 95% interval, for the model and each simpler method."""
-    problems: list[Problem]
-
-    def write_report(self, path: StrPath, *, force: bool = False) -> None:
-        """One self-contained HTML page. Only with ``force`` does it replace another file."""
-        from metaclassify.evaluation.report import write_report
-
-        output = Output.at(path, "report", force)
-        write_report(output, **{k: v for k, v in vars(self).items() if k != "problems"})
+SPLITS = ("train", "val", "test")
+_EVENTS = {
+    None: "",
+    "new": ", all from new events",
+    "known": ", all from events that the model knows",
+    "mixed": ", from new and known events",
+    "untold": "; the source does not show whether the model knows their events",
+}
 
 
 def evaluate(
-    classifier: Classifier,
+    classifier: Classifier | StrPath,
     source: Source,
     *,
     split: str | None = None,
-    pool: str | None = None,
+    answers: StrPath | None = None,
     baselines: bool = False,
     top_k: int | None = None,
     threshold: float | None = None,
     precision: float | None = None,
+    pool: str | None = None,
     features: Matrix | None = None,
     read_options: ReadOptions | None = None,
 ) -> Evaluation:
-    """Measure on a source's test split or, if it has none, on the photos that are new to the model.
+    """Measure a trained model against what a source says about its photos.
 
-    Neighbours follow the protocol that the model was trained under, unless ``pool`` is given.
+    ::
+
+        evaluation = metaclassify.evaluate("model.h5", "photos.csv")
+        print(evaluation.warnings, evaluation.metrics["map_label"])
+
+    The truth is derived as it was in training, from labels, keywords and answers. The model is
+    measured as it was saved, so it learns nothing from the answers that it is scored on.
+
+    Args:
+        classifier: A trained model, or its file.
+        source: A table, a folder or a DataFrame, or a list of tables, folders and photos.
+        split: ``train``, ``val`` or ``test``. By default the test split is scored or, if the
+            source has none, the photos that are new to the model.
+        answers: A table ``image,label,answer``, in place of the source's own store of answers.
+        baselines: Also fit simpler methods to the model's training photos, and compare.
+        top_k: Choose each photo's best labels, so many, in place of using the saved thresholds.
+        threshold: Choose the labels that score this or more.
+        precision: Choose so that this share of the chosen labels should be right.
+        pool: Where neighbours come from: ``bank``, ``source`` or ``both``. By default they follow
+            the protocol that the model was trained under.
+        features: A matrix, or its file, for a model that was trained on precomputed features.
+        read_options: How to read a table whose columns have unusual names.
+
+    Returns:
+        The metrics, with the warnings that belong to them and the scores behind them.
     """
+    choice, file = Choice(top_k, threshold, precision), None
+    check_choice("split", split or "test", SPLITS)
+    if isinstance(classifier, str | os.PathLike):
+        file = os.fspath(classifier)
+        classifier = load(file)
     if not isinstance(classifier, Classifier):
         raise SettingsError("evaluate takes a trained model; get one from metaclassify.load")
-    choice, settings = Choice(top_k, threshold, precision), classifier.settings
-    collection, matrix = read_source(source, features, read_options)
-    collection = _with_truth(collection, classifier)
-    split = _split_to_score(collection, split)
-    if pool is None and settings.protocol not in ("whole", "disjoint"):
-        collection = collection.with_photos(p for p in collection.photos if _counts(p, split))
-    featurized = classifier.featurize(collection, matrix)
-    rows = _rows_to_score(featurized, classifier, split, collection)
+    calibration, labels = classifier.calibration, classifier.labels
 
-    everything = featurized.photoset
-    splits = np.where(np.isin(np.arange(len(everything)), rows), split or "test", "other")
-    others = pool_rows(
-        settings.protocol, split or "test", splits, uniform_hash(everything.seeds, settings.seed)
-    )
-    if pool is None and others is not None:
-        neighbours = classifier.bank.pool.like(everything.take(others))
-    else:
-        neighbours = classifier.pool_for(everything, pool)
+    with _recording_warnings() as logged:
+        thresholds = np.broadcast_to(calibration.least(choice), len(labels))
+        collection, matrix = read_source(source, features, read_options)
+        selection = select(classifier, collection, matrix, split=split, answers=answers, pool=pool)
+        parts = classifier.in_parts(selection.photoset, selection.pool)
+        scores = np.concatenate([scored.probabilities for _, _, scored in parts])
+        chosen = calibration.choose(scores, choice)
 
-    photoset, photos = everything.take(rows), [featurized.photos[row] for row in rows]
-    parts = classifier.in_parts(photoset, neighbours)
-    scores = np.concatenate([scored.probabilities for _, _, scored in parts])
-    truth = truth_of(photos, classifier.vocabulary, classifier.rule).closed_world()
-    if not (truth == YES).any():
-        raise InputError(
-            f"{collection.source}: no photo to score has any of the model's labels; "
-            "compare their spelling with `metaclassify info`"
-        )
-    chosen = classifier.calibration.choose(scores, choice)
-    compared = (
-        {"this model": scores, **baseline_scores(classifier.bank, photoset)} if baselines else {}
-    )
+    truth = selection.truth.closed_world()
+    whole = measure(truth, scores, chosen)
+    whole["unwritten_as_no"] = int(selection.truth.unwritten.sum())
+    whole["learned_or_copies"] = int((selection.is_learned | selection.is_copy).sum())
+    subsets = subsets_of(selection, scores, chosen)
+    warnings = warnings_of(selection, labels, whole, subsets)
+    for warning in warnings:
+        log.warning("%s", warning)
+
+    comparison = Comparison({}, "")
+    if baselines:
+        bank = classifier.bank
+        task = Task.of(bank.voters, bank.votes, classifier.rule, selection.photoset)
+        comparison = compare(task, truth, scores)
+    is_open = (truth != UNKNOWN) & ~selection.is_answered
     return Evaluation(
-        metrics=_metrics(truth, scores, chosen),
-        labels=classifier.labels,
-        photos=photos,
-        truth=truth == YES,
+        metrics=whole,
+        warnings=warnings + logged,
+        subsets=subsets,
+        about={
+            "model": _model_in_words(classifier, file),
+            "source": str(collection.source),
+            "photos": _photos_in_words(selection),
+            "choice": _choice_in_words(choice),
+        },
+        labels=labels,
+        photos=selection.photos,
+        truth=truth,
         scores=scores,
         chosen=chosen,
-        baselines={
-            name: (metrics.map_label(truth, x), *metrics.bootstrap_interval(truth, x))
-            for name, x in compared.items()
-        },
-        problems=featurized.problems,
+        thresholds=thresholds,
+        is_disputed=is_open & (calibration.choose(scores, Choice()) != (truth == YES)),
+        baselines=comparison.map_labels,
+        conclusion=comparison.conclusion,
+        problems=selection.problems,
     )
 
 
-def _metrics(truth: np.ndarray, scores: np.ndarray, chosen: np.ndarray) -> dict[str, Any]:
-    return {
-        **metrics.summarise(truth, scores),
-        **metrics.choice_metrics(truth, chosen),
-        "calibration_error": metrics.calibration_error(truth, scores),
-    }
+@contextmanager
+def _recording_warnings() -> Iterator[list[str]]:
+    """What this thread warns of meanwhile, since a report's reader never sees the terminal."""
+    warnings: list[str] = []
+    thread = threading.get_ident()
+
+    def note(record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.WARNING and record.thread == thread:
+            warnings.append(record.getMessage())
+        return True
+
+    log.addFilter(note)
+    try:
+        yield warnings
+    finally:
+        log.removeFilter(note)
 
 
-def _with_truth(collection: Collection, classifier: Classifier) -> Collection:
-    """Marks the photos for which nothing is known, so that they are not scored."""
-    known = classifier.vocabulary.words()
-    if foreign := [label for label in collection.labels if fold(label) not in known]:
-        log.warning("Not scored, as the model does not have them: %s", ", ".join(foreign))
-    truth = truth_of(collection.photos, classifier.vocabulary, classifier.rule).closed_world()
-    return collection.with_photos(
-        photo if is_known else replace(photo, split="unlabelled")
-        for photo, is_known in zip(collection.photos, (truth != UNKNOWN).any(axis=1), strict=True)
+def _model_in_words(classifier: Classifier, file: str | None) -> str:
+    backbone = classifier.featurizer.backbone
+    words = (
+        f"{classifier.run_name} on {backbone.name if backbone else 'precomputed features'}, "
+        f"trained on {classifier.history['photos']['train']:,} photos"
     )
+    return f"{file} ({words})" if file else words
 
 
-def _split_to_score(collection: Collection, split: str | None) -> str | None:
-    """``None`` stands for the photos that the model never learned from."""
-    given = {photo.split for photo in collection.photos} - {None, "unlabelled"}
-    if split in (None, "test"):
-        split = "test" if "test" in given else None
-    if not any(_counts(photo, split) for photo in collection.photos):
-        if split and split not in given:
-            raise InputError(f"{collection.source}: has no {split} split; leave out --split")
-        raise InputError(f"{collection.source}: no photo to score has labels; fill some in")
-    return split
+def _photos_in_words(selection: Selection) -> str:
+    which = "that the model never learned from, nor from their near copies"
+    if selection.split:
+        which = f"of the {selection.split} split"
+    return f"{len(selection.photos):,} {which}{_EVENTS[selection.events]}"
 
 
-def _counts(photo: Photo, split: str | None) -> bool:
-    return photo.split != "unlabelled" and split in (None, photo.split)
-
-
-def _rows_to_score(
-    featurized: Featurized, classifier: Classifier, split: str | None, collection: Collection
-) -> np.ndarray:
-    photos = featurized.photoset
-    counted = np.array([_counts(photo, split) for photo in featurized.photos])
-    learned = np.isin(photos.seeds, classifier.learned)
-    if split is None:
-        counted &= ~learned
-        rows = np.flatnonzero(counted)
-        counted[rows] = ~classifier.bank.holds_copy(photos.take(rows))
-    elif split != "train" and (seen := (counted & learned).sum()):
-        log.warning("The model learned from %d of these photos, which flatters it.", seen)
-    if not counted.any():
-        raise InputError(
-            f"{collection.source}: the model learned from all of these photos; give other photos, "
-            "or see its validation score with `metaclassify info`"
-        )
-    if split is None:
-        log.info("Scoring the %d photos that the model never learned from.", counted.sum())
-    return np.flatnonzero(counted)
+def _choice_in_words(choice: Choice) -> str:
+    if choice.threshold is not None:
+        words = f"a score of {choice.threshold:g} or more"
+    elif choice.precision is not None:
+        words = f"the threshold that aims at a precision of {choice.precision:g}"
+    elif choice.top_k is None:
+        return "each label's saved threshold"
+    else:
+        return f"each photo's {choice.top_k} best labels"
+    return words + (f", and at most {choice.top_k} labels a photo" if choice.top_k else "")

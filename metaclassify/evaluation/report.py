@@ -1,139 +1,139 @@
-"""The evaluation report: one HTML page of metrics, curves and likely label errors."""
+"""The evaluation report: one HTML page with no scripts, which needs no other file."""
 
-from collections.abc import Mapping, Sequence
+from base64 import b64encode
 from dataclasses import dataclass
-from math import ceil
-from pathlib import Path
-from typing import Any
 
+import jinja2
 import numpy as np
 
-from metaclassify.collection.photos import Photo
+from metaclassify import metrics
+from metaclassify.collection import Photo
+from metaclassify.collection.answer_table import questions_csv
+from metaclassify.collection.labels import NO, UNKNOWN, YES
 from metaclassify.errors import InputError
-from metaclassify.evaluation.page import write_page
+from metaclassify.evaluation import tables
+from metaclassify.evaluation.result import Evaluation, LabelError
 from metaclassify.features.decode import thumbnail
-from metaclassify.metrics import (
-    TOP_KS,
-    average_precisions,
-    calibration_error,
-    choice_metrics,
-    precision_recall,
-    reliability,
-)
-from metaclassify.storage import StrPath
+from metaclassify.parallel import in_threads
+from metaclassify.progress import progress
+from metaclassify.storage import Output
 
-CURVE_STEPS = 32
-DISAGREEMENTS = 18  # Of each kind.
-THUMBNAIL_SIDE = 200
+CURVE_POINTS = 40
+THUMBNAIL_SIDE = 176
+PICTURED_ERRORS = 24
+LISTED_ERRORS = 10_000
+MOST_PICTURES = 800
+"""Shared out among the labels, the weakest first, so that the page can still be mailed."""
+EXAMPLES = 7
+"""The most false positives, and the most misses, that one label shows."""
+
+
+@dataclass(frozen=True)
+class _Mistakes:
+    count: int
+    surest: list[LabelError]
 
 
 @dataclass(frozen=True)
 class _LabelResult:
     name: str
+    threshold: float
     positives: int
+    known: int
     average_precision: float
     precision: float
     recall: float
     curve: list[tuple[float, float]]
-    """(recall, precision) at falling thresholds."""
+    false_positives: _Mistakes
+    misses: _Mistakes
 
 
-@dataclass(frozen=True)
-class _Disagreement:
-    photo: Photo
-    label: str
-    score: float
-    picture: bytes | None
+def write_report(evaluation: Evaluation, output: Output) -> None:
+    results, errors = _label_results(evaluation), evaluation.label_errors()
+    examples = [x for label in results for x in label.false_positives.surest + label.misses.surest]
+    pictures = _pictures([x.photo for x in errors[:PICTURED_ERRORS] + examples[:MOST_PICTURES]])
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=jinja2.select_autoescape(),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"figure": tables.figure, "base64": lambda x: b64encode(x).decode()}
+    pieces = environment.get_template("report.html").stream(
+        evaluation=evaluation,
+        tables=tables,
+        results=results,
+        errors=errors,
+        pictured_errors=PICTURED_ERRORS,
+        listed_errors=LISTED_ERRORS,
+        questions=questions_csv((x.photo.name, x.label) for x in errors[:LISTED_ERRORS]),
+        pictures=pictures,
+        picture_numbers={path: number for number, path in enumerate(pictures)},
+        calibration=list(
+            zip(*metrics.reliability(evaluation.truth, evaluation.scores), strict=True)
+        ),
+    )
+    with output.draft() as draft, draft.open("wb") as page:
+        # A file name need not be valid Unicode.
+        pieces.dump(page, encoding="utf-8", errors="backslashreplace")
 
 
-def write_report(
-    path: StrPath,
-    *,
-    labels: list[str],
-    photos: Sequence[Photo],
-    truth: np.ndarray,
-    scores: np.ndarray,
-    chosen: np.ndarray,
-    metrics: Mapping[str, Any],
-    baselines: Mapping[str, tuple[float, float, float]] | None = None,
-) -> None:
-    """Write the page.
+def precision_recall_points(truth: np.ndarray, scores: np.ndarray) -> list[tuple[float, float]]:
+    """One label's (recall, precision) on its known pairs, at up to `CURVE_POINTS` recalls."""
+    from sklearn.metrics import precision_recall_curve
 
-    ``truth``, the probabilities in ``scores``, and ``chosen`` have shape (photos, labels).
-    ``metrics`` holds what `summarise` gives, and ``baselines`` maps a name to its ``map_label``
-    and the low and high ends of its interval.
-    """
-    # All that follows reads one label at a time.
-    truth, chosen = (np.asfortranarray(array, dtype=bool) for array in (truth, chosen))
-    scores = np.asfortranarray(scores)
-    results = _label_results(labels, truth, scores, chosen)
-    write_page(
-        path,
-        Path(__file__).with_name("report.html"),
-        title="Evaluation report",
-        photo_count=len(photos),
-        metrics=metrics,
-        top_ks=TOP_KS,
-        choice=choice_metrics(truth, chosen),
-        baselines=baselines,
-        calibration_error=calibration_error(truth, scores),
-        calibration_bins=list(zip(*reliability(truth, scores), strict=True)),
-        results=sorted(results, key=lambda result: -result.average_precision),
-        unmeasured=[labels[column] for column in np.flatnonzero(~truth.any(axis=0))],
-        added=_disagreements(labels, photos, scores, chosen & ~truth, sign=1),
-        missed=_disagreements(labels, photos, scores, truth & ~chosen, sign=-1),
+    known = truth != UNKNOWN
+    precision, recall, _ = (x[::-1] for x in precision_recall_curve(truth[known], scores[known]))
+    places = np.unique(np.searchsorted(recall, np.linspace(0, 1, CURVE_POINTS + 1)[1:]))
+    return list(zip(recall[places].tolist(), precision[places].tolist(), strict=True))
+
+
+def _label_results(evaluation: Evaluation) -> list[_LabelResult]:
+    """The weakest label first, and last those that have no average precision."""
+    averages = metrics.average_precisions(evaluation.truth, evaluation.scores)
+    precisions, recalls = metrics.precision_recall(evaluation.truth, evaluation.chosen)
+    shown = int(np.clip(MOST_PICTURES // (2 * len(averages)), 1, EXAMPLES))
+    results = []
+    for column in np.argsort(averages, kind="stable"):
+        truth, scores = evaluation.truth[:, column], evaluation.scores[:, column]
+        chosen, has_curve = evaluation.chosen[:, column], not np.isnan(averages[column])
+        results.append(
+            _LabelResult(
+                name=evaluation.labels[column],
+                threshold=evaluation.thresholds[column],
+                positives=(truth == YES).sum(),
+                known=(truth != UNKNOWN).sum(),
+                average_precision=averages[column],
+                precision=precisions[column],
+                recall=recalls[column],
+                curve=precision_recall_points(truth, scores) if has_curve else [],
+                false_positives=_mistakes(evaluation, column, chosen & (truth == NO), shown),
+                misses=_mistakes(evaluation, column, ~chosen & (truth == YES), shown),
+            )
+        )
+    return results
+
+
+def _mistakes(evaluation: Evaluation, column: int, is_wrong: np.ndarray, shown: int) -> _Mistakes:
+    rows, label = np.flatnonzero(is_wrong), evaluation.labels[column]
+    truth, scores = evaluation.truth[rows, column], evaluation.scores[rows, column]
+    surest = np.argsort(-np.abs(truth - scores), kind="stable")[:shown]
+    return _Mistakes(
+        len(rows),
+        [LabelError(evaluation.photos[rows[i]], label, bool(truth[i]), scores[i]) for i in surest],
     )
 
 
-def precision_recall_steps(truth: np.ndarray, scores: np.ndarray) -> list[tuple[float, float]]:
-    """One label's (recall, precision) at up to `CURVE_STEPS` of its positives' scores."""
-    positives = np.sort(scores[truth])
-    places = np.linspace(0, len(positives), CURVE_STEPS, endpoint=False).astype(int)
-    thresholds = np.unique(positives[places])[::-1]
-    hits = len(positives) - np.searchsorted(positives, thresholds)
-    retrieved = len(scores) - np.searchsorted(np.sort(scores), thresholds)
-    return list(zip((hits / len(positives)).tolist(), (hits / retrieved).tolist(), strict=True))
+def _pictures(photos: list[Photo]) -> dict[str, bytes]:
+    """A thumbnail for each path that has one; precomputed features need no photos."""
 
+    def picture(path: str) -> bytes:
+        try:
+            return thumbnail(path, THUMBNAIL_SIDE)
+        except InputError:
+            return b""
 
-def _label_results(
-    labels: list[str], truth: np.ndarray, scores: np.ndarray, chosen: np.ndarray
-) -> list[_LabelResult]:
-    averages, positives = average_precisions(truth, scores), truth.sum(axis=0)
-    precision, recall = precision_recall(truth, chosen)
-    return [
-        _LabelResult(
-            name=labels[column],
-            positives=positives[column],
-            average_precision=averages[column],
-            precision=precision[column],
-            recall=recall[column],
-            curve=precision_recall_steps(truth[:, column], scores[:, column]),
-        )
-        for column in np.flatnonzero(positives)
-    ]
-
-
-def _disagreements(
-    labels: list[str], photos: Sequence[Photo], scores: np.ndarray, wrong: np.ndarray, sign: int
-) -> list[_Disagreement]:
-    """The wrong cells with the highest ``sign * score``: one a photo, and few for any one label."""
-    per_label = max(3, ceil(DISAGREEMENTS / max(1, int(wrong.any(axis=0).sum()))))
-    cells = []
-    for column in range(len(labels)):
-        rows = np.flatnonzero(wrong[:, column])
-        surest = np.argsort(-sign * scores[rows, column], kind="stable")[:per_label]
-        cells += [(row, column) for row in rows[surest]]
-    columns: dict[int, int] = {}
-    for row, column in sorted(cells, key=lambda cell: -sign * scores[cell]):
-        columns.setdefault(row, column)
-    return [
-        _Disagreement(photos[row], labels[column], scores[row, column], _picture(photos[row]))
-        for row, column in list(columns.items())[:DISAGREEMENTS]
-    ]
-
-
-def _picture(photo: Photo) -> bytes | None:
-    try:
-        return thumbnail(photo.path, THUMBNAIL_SIDE)
-    except InputError:  # Precomputed features need no photo.
-        return None
+    paths = list(dict.fromkeys(photo.path for photo in photos))
+    made = progress(in_threads(picture, paths), title="Pictures", unit="photos", total=len(paths))
+    return {path: content for path, content in zip(paths, made, strict=True) if content}

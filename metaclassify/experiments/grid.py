@@ -26,13 +26,23 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Table:
+class Sweep:
+    """One table of a grid: a row for each combination of its factors' values."""
+
     name: str
     metrics: list[str]
     rows: list[Row]
 
+    @property
+    def factors(self) -> list[str]:
+        return list(self.rows[0].factors)
 
-def read_grid(path: Path, data: Path | None = None) -> list[Table]:
+    @property
+    def runs(self) -> list[Run]:
+        return [run for row in self.rows for run in row.runs]
+
+
+def read_grid(path: Path, data: Path | None = None) -> list[Sweep]:
     """Paths in the grid start from ``data``, or else from the grid's own folder."""
     try:
         grid = _lower(tomllib.loads(read_text(path, MAX_GRID_BYTES)))
@@ -45,13 +55,13 @@ def read_grid(path: Path, data: Path | None = None) -> list[Table]:
         raise InputError(f"{path}: has no tables; start each with a line like [tables.models]")
     try:
         return [
-            _table(name, grid | _lower(own), data or path.parent) for name, own in tables.items()
+            _sweep(name, grid | _lower(own), data or path.parent) for name, own in tables.items()
         ]
     except (SettingsError, TypeError) as error:
         raise InputError(f"{path}: {error}") from error
 
 
-def _table(name: str, settings: dict[str, Any], folder: Path) -> Table:
+def _sweep(name: str, settings: dict[str, Any], folder: Path) -> Sweep:
     if not name.replace("-", "").replace("_", "").isalnum():
         raise SettingsError(f"the table {name!r} names files; use letters, digits, - and _")
     metrics, splits = settings.pop("metrics", METRICS), settings.pop("splits", None)
@@ -62,13 +72,16 @@ def _table(name: str, settings: dict[str, Any], folder: Path) -> Table:
     factors = {key: values for key, values in settings.items() if isinstance(values, list)}
     if not 1 <= prod(map(len, factors.values())) <= MAX_ROWS:
         raise SettingsError(f"the table {name!r} must have from 1 to {MAX_ROWS:,} rows")
+    for key, listed in factors.items():
+        if len({str(_shown(value)) for value in listed}) < len(listed):
+            raise SettingsError(f"two values of {key} have one name; rename or remove one")
     rows = []
     for values in product(*factors.values()):
         chosen = dict(zip(factors, values, strict=True))
         options = _resolved(settings | chosen, folder)
         runs = [Run.of(options, split) for split in (range(splits) if splits else [None])]
         rows.append(Row({key: _shown(value) for key, value in chosen.items()}, runs))
-    return Table(name, list(metrics), rows)
+    return Sweep(name, list(metrics), rows)
 
 
 def _resolved(settings: dict[str, Any], folder: Path) -> dict[str, Any]:

@@ -1,175 +1,193 @@
-"""The papers' kinds of plot. Each function writes one file, whose extension gives the format."""
+"""The papers' kinds of plot, each as the bytes of a PNG file.
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+Names run across the page and the picture grows to fit them, so that none is ever cut short.
+"""
+
+import io
+from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
-from warnings import catch_warnings, filterwarnings
 
 import matplotlib
 import numpy as np
+from matplotlib import font_manager
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
-from metaclassify.errors import SettingsError
-from metaclassify.storage import StrPath, atomic_path
+from metaclassify.errors import quoted
+from metaclassify.progress import log
 
 Spread = tuple[float, float]
 """A mean and its standard deviation."""
+ByLabel = Mapping[str, float]
+"""A fraction for each label."""
 
-MOST_NAMED_LABELS = 120  # Beyond this, names along an axis would be too small to read.
-
-# Without a date, the same figures give the same file.
-_FORMATS: dict[str, dict[str, None]] = {
-    "png": {},
-    "svg": {"Date": None},
-    "pdf": {"CreationDate": None},
-}
+MOST_LABELS = 150
+_FONT = "DejaVu Sans"
+_ROW_INCHES = 0.17
 _STYLE = {
     "text.parse_math": False,  # A label may hold dollar signs.
     "text.usetex": False,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "metaclassify",
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.grid": True,
-    "axes.grid.axis": "y",
     "axes.axisbelow": True,
+    "axes.titlesize": 10,
     "grid.color": "#e0e4eb",
     "legend.frameon": False,
-    "savefig.dpi": 150,
 }
+_styled = matplotlib.rc_context(_STYLE)
 
 
-def plot_precision_recall(
-    path: StrPath,
-    labels: Sequence[str],
-    runs: Mapping[str, tuple[np.ndarray, np.ndarray]],
-    *,
-    title: str = "",
-) -> None:
-    """Gong's bars: each run's per-label precision and recall, as `precision_recall` gives them."""
-    with _figure(path, title, _width_for(len(labels), len(runs)), height=6) as figure:
-        panels = figure.subplots(2, sharex=True)
-        for part, (axes, name) in enumerate(zip(panels, ("Precision", "Recall"), strict=True)):
-            bars = [
-                axes.bar(*_slots(100 * np.asarray(run[part]), place, len(runs)))
-                for place, run in enumerate(runs.values())
-            ]
-            axes.set(ylabel=f"{name} (%)", ylim=(0, 100))
-        _name_labels(panels[-1], labels)
-        _legend(figure, bars, list(runs))
-
-
-def plot_lines(
-    path: StrPath,
-    series: Mapping[str, Mapping[float, Spread]],
-    *,
-    factor: str,
-    metric: str = "map_label",
-    title: str = "",
-) -> None:
+@_styled
+def lines(
+    series: Mapping[str, Sequence[tuple[float, Spread]]], factor: str, metric: str, title: str
+) -> bytes:
     """A line for each series, with its deviation as a band, against a numeric factor."""
-    values = sorted({value for points in series.values() for value in points})
-    with _figure(path, title, width=7, height=4) as figure:
-        axes, lines = figure.subplots(), []
-        for points in series.values():
-            places = sorted(points)
-            mean, deviation = np.reshape([points[place] for place in places], (-1, 2)).T
-            deviation = np.nan_to_num(deviation)  # A single run has none.
-            lines += axes.plot(places, mean, marker="o", markersize=4)
-            colour = lines[-1].get_color()
-            axes.fill_between(places, mean - deviation, mean + deviation, fc=colour, alpha=0.15)
-        if values and 0 < 10 * values[0] <= values[-1]:
-            axes.set_xscale("log")
-            axes.minorticks_off()
-        axes.set_xticks(values, [f"{value:,.10g}" for value in values])
-        axes.set(xlabel=factor, ylabel=metric)
-        _legend(figure, lines, list(series))
+    figure = Figure(figsize=(6, 3.8))
+    axes, marks = figure.subplots(), []
+    for points, colour in zip(series.values(), _colours(len(series)), strict=True):
+        places, mean, deviation = np.array([(x, *spread) for x, spread in sorted(points)]).T
+        marks += axes.plot(places, mean, marker="o", markersize=4, color=colour)
+        axes.fill_between(places, mean - deviation, mean + deviation, fc=colour, alpha=0.15)
+    values = sorted({place for points in series.values() for place, _ in points})
+    if 0 < 10 * values[0] <= values[-1]:
+        axes.set_xscale("log")
+        axes.minorticks_off()
+    axes.set_xticks(values, [f"{value:,.10g}" for value in values])
+    axes.set(xlabel=_legible(factor), ylabel=metric, title=_legible(title))
+    axes.grid(axis="y")
+    _legend(axes, marks, list(series))
+    return _png(figure)
 
 
-def plot_bars(
-    path: StrPath,
-    series: Mapping[str, Mapping[str, Spread]],
-    *,
-    factor: str = "",
-    metric: str = "map_label",
-    title: str = "",
-) -> None:
-    """A group of bars for each value of a factor, one bar a series, which may lack some values."""
-    groups = list(dict.fromkeys(group for points in series.values() for group in points))
-    width = min(max(6, 2.5 + 0.35 * len(groups) * (len(series) + 0.5)), 24)
-    with _figure(path, title, width, height=4) as figure:
-        axes, bars = figure.subplots(), []
-        for place, points in enumerate(series.values()):
-            spreads = [points.get(group, (np.nan, np.nan)) for group in groups]
-            mean, deviation = np.reshape(spreads, (-1, 2)).T
-            slots = _slots(mean, place, len(series))
-            bars.append(axes.bar(*slots, yerr=deviation, error_kw={"linewidth": 0.8}))
-            axes.bar_label(bars[-1], fmt="{:.1f}", fontsize=7, padding=2)
-        axes.set_xticks(range(len(groups)), groups, rotation=30, ha="right", rotation_mode="anchor")
-        axes.set(xlabel=factor, ylabel=metric)
-        _legend(figure, bars, list(series))
+@_styled
+def bars(
+    series: Mapping[str, Sequence[tuple[str, Spread]]], factor: str, metric: str, title: str
+) -> bytes:
+    """A group of bars for each value of a factor, with one bar for each series."""
+    groups = [group for group, _ in next(iter(series.values()))]
+    figure = _figure_for(groups, 1.2 * len(series) + 0.5, width=6)
+    axes, marks = figure.subplots(), []
+    for place, points in enumerate(series.values()):
+        mean, deviation = np.array([spread for _, spread in points]).T
+        marks.append(_bars(axes, mean, place, len(series), xerr=deviation, error_kw={"lw": 0.8}))
+        axes.bar_label(marks[-1], fmt="{:.1f}", fontsize=7, padding=3)
+    _name_rows(axes, groups)
+    axes.set(xlabel=metric, ylabel=_legible(factor), title=_legible(title))
+    axes.margins(x=0.08)
+    _legend(axes, marks, list(series))
+    return _png(figure)
 
 
-def plot_gains(
-    path: StrPath,
-    labels: Sequence[str],
-    precisions: np.ndarray,
-    reference: np.ndarray,
-    *,
-    title: str = "",
-) -> None:
-    """Each label's gain in average precision over a reference run, the largest first.
-
-    Both runs are given as `average_precisions` gives them.
-    """
-    gains = 100 * (np.asarray(precisions) - reference)
-    order = [place for place in np.argsort(-gains, kind="stable") if not np.isnan(gains[place])]
-    with _figure(path, title, _width_for(len(order), 1), height=4) as figure:
-        axes = figure.subplots()
-        colours = ["tab:blue" if gain >= 0 else "tab:red" for gain in gains[order]]
-        axes.bar(range(len(order)), gains[order], color=colours)
-        axes.axhline(0, color="black", linewidth=0.8)
-        axes.set(ylabel="Gain in average precision (points)")
-        _name_labels(axes, [labels[place] for place in order])
-
-
-@contextmanager
-def _figure(path: StrPath, title: str, width: float, height: float) -> Iterator[Any]:
-    """A figure in our style, saved when the block ends."""
-    kind = Path(path).suffix.lower().removeprefix(".")
-    if kind not in _FORMATS:
-        raise SettingsError(f"{path}: not a plot's name; end it in .{', .'.join(_FORMATS)}")
-    with matplotlib.rc_context(_STYLE), catch_warnings():
-        filterwarnings("ignore", "Glyph .* missing")  # A label in a script that the font lacks.
-        figure = Figure(figsize=(width, height), layout="constrained")
-        if title:
-            figure.suptitle(title)
-        yield figure
-        with atomic_path(path) as draft:
-            figure.savefig(draft, format=kind, metadata=_FORMATS[kind])
+@_styled
+def precision_recall(
+    precisions: Mapping[str, ByLabel], recalls: Mapping[str, ByLabel], title: str
+) -> bytes:
+    """Gong's bars: each run's precision and recall for each label."""
+    every = sorted({label for run in recalls.values() for label in run})
+    labels = every[:MOST_LABELS]
+    figure = _figure_for(labels, max(1, 0.5 * len(recalls)), width=8)
+    panels = figure.subplots(1, 2, sharey=True)
+    for axes, name, runs in zip(
+        panels, ("Precision", "Recall"), (precisions, recalls), strict=True
+    ):
+        marks = [
+            _bars(axes, [100 * run.get(label, np.nan) for label in labels], place, len(runs))
+            for place, run in enumerate(runs.values())
+        ]
+        axes.set(xlabel=f"{name} (%)", xlim=(0, 100))
+        _name_rows(axes, labels)
+    panels[0].set_title(_legible(title) + _cut(len(every), "the first"), loc="left")
+    _legend(panels[1], marks, list(recalls))
+    return _png(figure)
 
 
-def _slots(heights: np.ndarray, place: int, count: int) -> tuple[np.ndarray, np.ndarray, float]:
-    """Centres, heights and width for bar number ``place`` of the ``count`` in every group."""
-    width = 0.8 / count
-    return np.arange(len(heights)) + (place - (count - 1) / 2) * width, heights, width
+@_styled
+def gains(precisions: ByLabel, reference: ByLabel, title: str) -> bytes:
+    """Each label's gain in average precision over a reference run, the largest first."""
+    gain = {x: 100 * (precisions[x] - reference[x]) for x in reference if x in precisions}
+    largest = sorted(gain, key=lambda label: -abs(gain[label]))[:MOST_LABELS]
+    labels = sorted(largest, key=lambda label: -gain[label])
+    figure = _figure_for(labels, 1, width=6)
+    axes, values = figure.subplots(), [gain[label] for label in labels]
+    axes.barh(range(len(labels)), values, color=["C0" if x >= 0 else "C3" for x in values])
+    axes.axvline(0, color="black", linewidth=0.8)
+    axes.set_xlabel("Gain in average precision (points)")
+    axes.set_title(_legible(title) + _cut(len(gain), "the most changed"))
+    _name_rows(axes, labels)
+    return _png(figure)
 
 
-def _width_for(labels: int, runs: int) -> float:
-    return max(6, 2 + min(labels, MOST_NAMED_LABELS) * max(0.13, 0.05 * runs))
+def _figure_for(names: Sequence[str], rows_each: float, width: float) -> Figure:
+    return Figure(figsize=(width, min(1 + len(names) * rows_each * _ROW_INCHES, 100)))
 
 
-def _name_labels(axes: Any, labels: Sequence[str]) -> None:
-    axes.set_xlim(-0.7, len(labels) - 0.3)
-    if len(labels) > MOST_NAMED_LABELS:
-        axes.set_xlabel(f"{len(labels):,} labels")
-        return
-    names = [name if len(name) <= 24 else f"{name[:23]}…" for name in labels]
-    axes.set_xticks(range(len(labels)), names, rotation=90, fontsize=7.5)
+def _bars(axes: Any, lengths: Any, place: int, count: int, **style: Any) -> Any:
+    """Bar number ``place`` of the ``count`` in every group."""
+    height = 0.8 / count
+    centres = np.arange(len(lengths)) + (place - (count - 1) / 2) * height
+    return axes.barh(centres, lengths, height, color=_colours(count)[place], **style)
 
 
-def _legend(figure: Any, marks: list[Any], names: list[str]) -> None:
+def _colours(count: int) -> np.ndarray:
+    """The usual ten colours would repeat for more series."""
+    if count <= 10:
+        return np.asarray(matplotlib.colormaps["tab10"](np.arange(count)))
+    return np.asarray(matplotlib.colormaps["turbo"](np.linspace(0, 1, count)))
+
+
+def _name_rows(axes: Any, names: Sequence[str]) -> None:
+    axes.set_yticks(range(len(names)), list(map(_legible, names)))
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.grid(axis="x")
+
+
+def _cut(count: int, which: str) -> str:
+    return f"\n({which} {MOST_LABELS} of {count:,} labels)" if count > MOST_LABELS else ""
+
+
+def _legend(axes: Any, marks: list[Any], names: list[str]) -> None:
     if any(names):
-        figure.legend(marks, names, loc="outside right center")
+        axes.legend(marks, list(map(_legible, names)), loc="upper left", bbox_to_anchor=(1.02, 1))
+
+
+@cache
+def _legible(text: str) -> str:
+    """The text, with each character that no installed font has spelled out as its code."""
+    missing = {x for x in text if x != "\n" and _family_with(x) is None}
+    if missing:
+        log.warning("No installed font can draw %s, so the plots spell it out.", quoted(text))
+    return text.translate({ord(x): f"<U+{ord(x):04X}>" for x in missing})
+
+
+def _png(figure: Figure) -> bytes:
+    texts = figure.findobj(Text)
+    characters = sorted({x for text in texts for x in text.get_text() if not x.isascii()})
+    families = list(dict.fromkeys([_FONT, *filter(None, map(_family_with, characters))]))
+    for text in texts:
+        text.set_fontfamily(families)
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=150, bbox_inches="tight")
+    return picture.getvalue()
+
+
+@cache
+def _family_with(character: str) -> str | None:
+    """Matplotlib's own list of fonts misses those that were installed after its first run."""
+    for path in [font_manager.findfont(_FONT), *_system_fonts()]:
+        try:
+            font = font_manager.get_font(path)
+            if font.scalable and font.get_char_index(ord(character)):
+                font_manager.fontManager.addfont(path)
+                return str(font.family_name)
+        except (OSError, RuntimeError):  # A font that FreeType cannot read.
+            continue
+    return None
+
+
+@cache
+def _system_fonts() -> list[str]:
+    """Plain faces first."""
+    paths = font_manager.findSystemFonts()
+    return sorted(paths, key=lambda path: ("Regular" not in path, "Sans" not in path, path))

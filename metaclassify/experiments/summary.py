@@ -1,39 +1,55 @@
-"""A table's results as mean ± deviation: in CSV, Markdown and LaTeX, and as plots."""
+"""A table's results as mean ± deviation, in CSV, Markdown and LaTeX."""
 
 import csv
 import io
 import re
-from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from metaclassify.collection.tables.cells import as_text
 from metaclassify.errors import Problem
-from metaclassify.experiments import plots
-from metaclassify.experiments.grid import Table
-from metaclassify.storage import write_atomically
+from metaclassify.experiments.grid import Sweep
 
-_MOST_IN_A_LABEL_PLOT = 6
+_REMARKS = {
+    "has_copies": "Some test photos are near copies of training photos, which may flatter.",
+    "has_unwritten": "The truth comes from keywords, and one that was not written counts as a no.",
+}
 _LATEX = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
     "±": r"$\pm$",
-}
+    # At the start of a row, these would be read as arguments of the line break before it.
+    "[": "{[}",
+    "*": "{*}",
+} | {character: f"\\{character}" for character in "&%$#_{}"}
 
 
 @dataclass(frozen=True)
 class Summary:
-    table: Table
+    sweep: Sweep
     results: list[list[dict[str, Any]]]
     """For each row, each split's."""
 
     @property
     def problems(self) -> list[Problem]:
         return [Problem(**x) for row in self.results for run in row for x in run["problems"]]
+
+    @property
+    def remarks(self) -> list[str]:
+        """What a reader of the table must be told."""
+        found = {remark for row in range(len(self.results)) for remark in self.remarks_on(row)}
+        return sorted(found)
+
+    def remarks_on(self, row: int) -> list[str]:
+        runs = self.results[row]
+        return [text for flag, text in _REMARKS.items() if any(x["flags"][flag] for x in runs)]
 
     def spread(self, row: int, metric: str) -> tuple[float, float]:
         """The mean over the splits, and their sample deviation, which is 0 for one."""
@@ -47,88 +63,46 @@ class Summary:
             mean, deviation = self.spread(row, metric)
             return f"{mean:.2f}" + f" ± {deviation:.2f}" * (len(self.results[row]) > 1)
 
-        table = self.table
-        return [[*table.rows[0].factors, "splits", *table.metrics]] + [
+        sweep = self.sweep
+        return [[*sweep.factors, "splits", *sweep.metrics]] + [
             [
-                *map(str, row.factors.values()),
+                *(" ".join(str(value).split()) for value in row.factors.values()),
                 str(len(row.runs)),
-                *(figure(i, x) for x in table.metrics),
+                *(figure(place, metric) for metric in sweep.metrics),
             ]
-            for i, row in enumerate(table.rows)
+            for place, row in enumerate(sweep.rows)
         ]
 
-    def write(self, folder: Path) -> None:
-        forms = {"csv": self._csv(), "md": _markdown(self.cells()), "tex": _latex(self.cells())}
-        for ending, text in forms.items():
-            write_atomically(folder / f"{self.table.name}.{ending}", text)
-        if self.table.rows[0].factors:
-            self._plot_metrics(folder)
-            self._plot_labels(folder)
 
-    def _csv(self) -> str:
-        """Every metric, with the deviations in columns of their own."""
-        metrics, text = list(self.results[0][0]["metrics"]), io.StringIO()
-        writer = csv.writer(text)
-        names = [f"{metric}{part}" for metric in metrics for part in ("", "_deviation")]
-        writer.writerow([*map(as_text, self.table.rows[0].factors), "splits", *names])
-        for i, row in enumerate(self.table.rows):
-            figures = [round(x, 4) for metric in metrics for x in self.spread(i, metric)]
-            writer.writerow(
-                [*(as_text(str(x)) for x in row.factors.values()), len(row.runs), *figures]
-            )
-        return text.getvalue()
-
-    def _plot_metrics(self, folder: Path) -> None:
-        """The last factor runs along the axis, and the others make the series."""
-        *_, factor = self.table.rows[0].factors
-        is_number = all(type(row.factors[factor]) in (int, float) for row in self.table.rows)
-        for metric in self.table.metrics:
-            series: dict[str, dict[Any, tuple[float, float]]] = defaultdict(dict)
-            for i, row in enumerate(self.table.rows):
-                *others, value = row.factors.values()
-                series[", ".join(map(str, others))][value if is_number else str(value)] = (
-                    self.spread(i, metric)
-                )
-            plot = plots.plot_lines if is_number else plots.plot_bars
-            path = folder / f"{self.table.name}-{metric}.png"
-            plot(path, series, factor=factor, metric=metric, title=self.table.name)
-
-    def _plot_labels(self, folder: Path) -> None:
-        """Among rows with the first one's labels: the best one's gains, and Gong's bars."""
-        labels = list(self.results[0][0]["labels"]["ap"])
-        rows = [
-            i
-            for i, row in enumerate(self.results)
-            if all(list(x["labels"]["ap"]) == labels for x in row)
-        ]
-        if len(rows) < 2 or rows[0]:
-            return
-        names = [", ".join(map(str, row.factors.values())) for row in self.table.rows]
-
-        def mean(row: int, figure: str) -> np.ndarray:
-            return np.mean(
-                [list(run["labels"][figure].values()) for run in self.results[row]], axis=0
-            )
-
-        best = max(rows[1:], key=lambda row: self.spread(row, "map_label"))
-        title, stem = f"{names[best]} against {names[0]}", folder / self.table.name
-        plots.plot_gains(f"{stem}-gains.png", labels, mean(best, "ap"), mean(0, "ap"), title=title)
-        if len(rows) <= _MOST_IN_A_LABEL_PLOT:
-            runs = {names[row]: (mean(row, "precision"), mean(row, "recall")) for row in rows}
-            plots.plot_precision_recall(f"{stem}-labels.png", labels, runs, title="At k = 3")
+def _csv(summary: Summary) -> str:
+    """Every metric, with the deviations in columns of their own."""
+    metrics, lines = list(summary.results[0][0]["metrics"]), io.StringIO()
+    writer = csv.writer(lines)
+    names = [f"{metric}{part}" for metric in metrics for part in ("", "_deviation")]
+    writer.writerow([*map(as_text, summary.sweep.factors), "splits", *names, "remarks"])
+    for place, row in enumerate(summary.sweep.rows):
+        factors = [as_text(str(value)) for value in row.factors.values()]
+        figures = [round(x, 4) for metric in metrics for x in summary.spread(place, metric)]
+        writer.writerow([*factors, len(row.runs), *figures, " ".join(summary.remarks_on(place))])
+    text = lines.getvalue()
+    return text if text.isascii() else f"\N{BYTE ORDER MARK}{text}"  # Or Excel garbles accents.
 
 
-def _markdown(cells: list[list[str]]) -> str:
-    header, *rows = ([re.sub(r"[\\|<*`\[]", r"\\\g<0>", cell) for cell in row] for row in cells)
-    return "".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *rows))
-
-
-def _latex(cells: list[list[str]]) -> str:
-    def escaped(cell: str) -> str:
-        return re.sub(r"[\\~^±&%$#_{}]", lambda x: _LATEX.get(x[0], f"\\{x[0]}"), cell)
-
-    header, *rows = (" & ".join(map(escaped, row)) + r" \\" for row in cells)
-    opening = rf"\begin{{tabular}}{{{'l' * len(cells[0])}}}"
-    return "\n".join(
-        [opening, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""]
+def _markdown(summary: Summary) -> str:
+    header, *rows = (
+        [re.sub(r"[\\|<*`\[&~]|\b_|_\b", r"\\\g<0>", cell) for cell in row]
+        for row in summary.cells()
     )
+    table = "".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *rows))
+    return table + "".join(f"\n{remark}\n" for remark in summary.remarks)
+
+
+def _latex(summary: Summary) -> str:
+    cells, escapes = summary.cells(), str.maketrans(_LATEX)
+    header, *rows = (" & ".join(x.translate(escapes) for x in row) + r" \\" for row in cells)
+    opening = rf"\begin{{tabular}}{{{'l' * len(cells[0])}}}"
+    lines = [opening, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}"]
+    return "\n".join([*lines, *(f"% {remark}" for remark in summary.remarks), ""])
+
+
+FORMATS: dict[str, Callable[[Summary], str]] = {"csv": _csv, "md": _markdown, "tex": _latex}

@@ -1,31 +1,43 @@
 """Changes that an experiment makes to a collection before it trains on it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
 
 import numpy as np
 
 from metaclassify.collection import Collection, Photo
+from metaclassify.collection.labels import UNKNOWN
 from metaclassify.errors import InputError
 from metaclassify.neighbours.protocols import uniform_hash
 from metaclassify.semantics.tagsets import tag_hashes
+from metaclassify.training.splits import share_out, stratified
 
 
-def resplit(collection: Collection, seed: int, train: float, val: float) -> Collection:
-    """A random split of the labelled photos. A size below 1 is a share, and the rest is test."""
-    labelled = [photo for photo in collection.photos if photo.labels is not None]
-    ends = np.cumsum([round(size * len(labelled)) if size < 1 else size for size in (train, val)])
-    if ends[-1] >= len(labelled):
+def random_splits(
+    photos: Sequence[Photo],
+    truth: np.ndarray,
+    groups: np.ndarray,
+    seed: int,
+    train_size: float,
+    val_size: float,
+) -> np.ndarray:
+    """Each photo's split, by training's own splitter. A size below 1 is a share; the rest is test.
+
+    The photos of a group stay together, so a size may be off by one group.
+    """
+    rows = np.flatnonzero((truth != UNKNOWN).any(axis=1))
+    train, val = (round(x * len(rows) if x < 1 else x) for x in (train_size, val_size))
+    if (test := len(rows) - train - val) <= 0:
         raise InputError(
-            f"{collection.source}: {len(labelled):,} labelled photos leave none to test; "
-            "lower train_size or val_size"
+            f"{len(rows):,} labelled photos leave none to test; lower train_size or val_size"
         )
-    parts = np.searchsorted(ends, np.random.default_rng(seed).permutation(len(labelled)), "right")
-    names = iter(np.array(["train", "val", "test"])[parts].tolist())
-    return collection.with_photos(
-        photo if photo.labels is None else replace(photo, split=next(names))
-        for photo in collection.photos
-    )
+    # By name and not by identity, so that rows with different precomputed features split alike.
+    hashes = uniform_hash(tag_hashes([photos[row].name for row in rows.tolist()]), seed)
+    places = stratified(truth[rows], groups[rows], hashes)
+    splits = np.full(len(photos), "unlabelled")
+    splits[rows] = share_out(np.searchsorted(np.sort(places), places), {"test": test, "val": val})
+    return splits
 
 
 def with_overlap(collection: Collection, overlap: float, seed: int) -> Collection:
@@ -34,13 +46,13 @@ def with_overlap(collection: Collection, overlap: float, seed: int) -> Collectio
     The sides are the test photos and the rest; at 0 they have no tag in common.
     """
     tags = sorted({tag for photo in collection.photos for tag in photo.tags})
-    luck = dict(zip(tags, uniform_hash(tag_hashes(tags), seed).tolist(), strict=True))
+    draws = dict(zip(tags, uniform_hash(tag_hashes(tags), seed).tolist(), strict=True))
     one_sided = (1 - overlap) / 2
 
     def kept(photo: Photo) -> tuple[str, ...]:
         if photo.split == "test":
-            return tuple(tag for tag in photo.tags if luck[tag] >= one_sided)
-        return tuple(tag for tag in photo.tags if luck[tag] < 1 - one_sided)
+            return tuple(tag for tag in photo.tags if draws[tag] >= one_sided)
+        return tuple(tag for tag in photo.tags if draws[tag] < 1 - one_sided)
 
     return collection.with_photos(replace(photo, tags=kept(photo)) for photo in collection.photos)
 
