@@ -1,41 +1,88 @@
 """``text``: tags as a text tower reads them, which knows every tag in every spelling."""
 
+import unicodedata
 from collections.abc import Sequence
+from itertools import compress
 from typing import Self
 
 import numpy as np
 
-from metaclassify.encoders import Backbone, find_backbone
+from metaclassify.encoders import Backbone, find_backbone, multilingual
 from metaclassify.encoders.state import backbone_from_state, backbone_state
 from metaclassify.errors import SettingsError
 from metaclassify.features.geometry import unit
 from metaclassify.features.texts import CAPTION, text_vectors
 from metaclassify.keywords.spelling import fold
 from metaclassify.parallel import slices
+from metaclassify.semantics.language import (
+    CAPTIONS,
+    ENGLISH,
+    is_latin,
+    language_of_names,
+    language_of_tags,
+)
 from metaclassify.semantics.space import SemanticSpace, SpaceSettings
 from metaclassify.semantics.tagsets import State, TagSets
 
-_CAPTIONS = (CAPTION, "a photo of a {}.", "a picture that shows {}")
+_NAME_CAPTIONS = (CAPTION, "a photo of a {}.", "a picture that shows {}")
+_ANCHORS = (
+    *("bicycle", "book", "bridge", "cake", "castle", "chair", "cheese", "church", "coffee"),
+    *("concert", "dress", "garden", "guitar", "horse", "insect", "kitchen", "market", "mountain"),
+    *("painting", "shoes", "snow", "soldier", "tennis", "train"),
+)
+"""Any varied words would do: both towers read them, to find how their vectors differ."""
 
 
-def name_vectors(names: Sequence[str], encoder: Backbone) -> np.ndarray:
-    """(names, text_width) unit vectors, each the mean over several captions."""
-    words = [fold(name.replace("_", " ")) for name in names]
-    captioned = [text_vectors(words, encoder, caption) for caption in _CAPTIONS]
-    return unit(np.sum(captioned, axis=0, dtype=np.float32))
+def name_vectors(names: Sequence[str], encoder: Backbone, language: str = ENGLISH) -> np.ndarray:
+    """(names, text_width) unit vectors to compare with photos' features."""
+    words = [name.replace("_", " ") for name in names]
+    return unit(_read(words, encoder, language, _NAME_CAPTIONS))
 
 
 def phrase_vector(phrase: str, encoder: Backbone) -> np.ndarray:
-    """A unit vector to compare with photos' features, for a search phrase."""
-    return np.asarray(name_vectors([phrase], encoder)[0])
+    """The same for a search phrase, in whichever language it is."""
+    [vector] = name_vectors([phrase], encoder, language_of_names([phrase], encoder))
+    return np.asarray(vector)
+
+
+def _read(
+    words: Sequence[str], encoder: Backbone, language: str, captions: Sequence[str] = (CAPTION,)
+) -> np.ndarray:
+    """Vectors as the English tower would give them, in the mean over these English captions."""
+
+    def in_english(some: Sequence[str]) -> np.ndarray:
+        each = [text_vectors([fold(word) for word in some], encoder, x) for x in captions]
+        return each[0] if len(each) == 1 else unit(np.array(each, np.float32).sum(axis=0))
+
+    tower = None if language == ENGLISH else multilingual(encoder)
+    if tower is None:
+        return in_english(words)
+    caption = CAPTIONS[language]
+    # Among words in another script, those in Latin letters are nearly always English.
+    is_foreign = np.array([is_latin(caption) or not is_latin(word) for word in words], bool)
+    foreign = [_cased(word, language) for word in compress(words, is_foreign)]
+    shift = in_english(_ANCHORS) - text_vectors(_ANCHORS, tower, caption)
+    vectors = np.zeros((len(words), encoder.text_width), np.float16)
+    vectors[is_foreign] = text_vectors(foreign, tower, caption) + shift.mean(axis=0)
+    vectors[~is_foreign] = in_english(list(compress(words, ~is_foreign)))
+    return vectors
+
+
+def _cased(word: str, language: str) -> str:
+    """The multilingual tower takes a capital for a proper name, except in German."""
+    word = " ".join(unicodedata.normalize("NFKC", word).split())
+    if language != "de":
+        return word.lower()
+    return word.title() if word.islower() or word.isupper() else word
 
 
 class TextSpace(SemanticSpace):
     """Vectors are centred, because what all of them share is most of their length."""
 
-    def __init__(self, encoder: Backbone, centre: np.ndarray) -> None:
+    def __init__(self, encoder: Backbone, centre: np.ndarray, language: str = ENGLISH) -> None:
         self.encoder = encoder
         self.centre = centre
+        self.language = language
         self.width = encoder.text_width
 
     @classmethod
@@ -44,15 +91,15 @@ class TextSpace(SemanticSpace):
         encoder = find_backbone(chosen) if isinstance(chosen, str) else chosen
         if not encoder.text_width:
             raise SettingsError(f"{encoder.name} has no text tower; choose another --text-encoder")
-        return cls.around(tags.spellings, encoder)
+        return cls.around(tags.spellings, encoder, language_of_tags(tags, encoder))
 
     @classmethod
-    def around(cls, words: Sequence[str], encoder: Backbone) -> Self:
-        vectors = text_vectors([fold(word) for word in words], encoder)
-        return cls(encoder, vectors.sum(axis=0, dtype=np.float32) / max(len(vectors), 1))
+    def around(cls, words: Sequence[str], encoder: Backbone, language: str = ENGLISH) -> Self:
+        vectors = _read(words, encoder, language)
+        return cls(encoder, vectors.sum(axis=0, dtype=np.float32) / max(len(vectors), 1), language)
 
     def word_vectors(self, words: Sequence[str]) -> np.ndarray:
-        vectors = text_vectors([fold(word) for word in words], self.encoder)
+        vectors = _read(words, self.encoder, self.language)
         for part in slices(len(vectors), 8192):
             vectors[part] = unit(vectors[part] - self.centre)
         return vectors
@@ -64,8 +111,13 @@ class TextSpace(SemanticSpace):
         return np.ones(len(tags.hashes), bool)
 
     def state(self) -> State:
-        return {"encoder": backbone_state(self.encoder), "centre": self.centre}
+        return {
+            "encoder": backbone_state(self.encoder),
+            "centre": self.centre,
+            "language": self.language,
+        }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(backbone_from_state(state["encoder"]), state["centre"])
+        language = state.get("language", ENGLISH)  # Format 1 read all tags as English.
+        return cls(backbone_from_state(state["encoder"]), state["centre"], language)

@@ -11,12 +11,13 @@ from metaclassify.encoders import Backbone
 from metaclassify.features.geometry import unit
 from metaclassify.keywords.spelling import fold
 from metaclassify.parallel import slices
+from metaclassify.semantics.language import ENGLISH
+from metaclassify.semantics.subjects import everyday_subjects
 from metaclassify.semantics.tagsets import State
 from metaclassify.semantics.text import name_vectors
-from metaclassify.zero_shot.words import everyday_subjects
 
 # Cosines between centred text vectors.
-_UNRELATED = 0.2
+_UNRELATED = 0.25
 _RIVALRY = (0.3, 0.5)  # From hardly to fully, as "rose" and "lily" are to "tulip".
 _SAME_MEANING = 0.8  # As "flowers" is to "flower".
 
@@ -39,23 +40,24 @@ class Concepts:
     """(labels, labels): from 0 to 1, how easily the row's label is mistaken for the column's."""
 
     @classmethod
-    def of(cls, vocabulary: Vocabulary, encoder: Backbone) -> "Concepts":
+    def of(cls, vocabulary: Vocabulary, encoder: Backbone, language: str) -> "Concepts":
         everyday = everyday_subjects()
         subjects = name_vectors(everyday.names, encoder)
         centre, first = subjects.mean(axis=0), len(subjects)
-        vectors = np.vstack([subjects, _term_vectors(vocabulary, encoder)])
+        vectors = np.vstack([subjects, _term_vectors(vocabulary, encoder, language)])
         closeness = vectors @ centre
         vagueness = (closeness - closeness[:first].mean()) / closeness[:first].std()
         vectors = unit(vectors - centre)
 
         cosines = vectors[first:] @ vectors[:first].T
-        meanings = _meanings(vocabulary, cosines)
-        is_setting = np.where(
-            meanings < 0,
-            np.interp(cosines[:, everyday.settings].max(axis=1), (_UNRELATED, 1), (0, 1)),
-            np.isin(meanings, everyday.settings),
-        )
-        implies = _implications(vocabulary, meanings)
+        is_synonym = cosines >= _SAME_MEANING
+        nearest_setting = np.where(is_synonym, 1, cosines)[:, everyday.settings].max(axis=1)
+        is_setting = np.interp(nearest_setting, (_UNRELATED, 1), (0, 1))
+        for label, name in enumerate(vocabulary.names if language == ENGLISH else ()):
+            if (subject := everyday.rows.get(fold(name))) is not None:
+                is_setting[label] = subject in everyday.settings
+                is_synonym[label] = np.arange(first) == subject
+        implies = _implications(vocabulary, is_synonym)
         rivals = _rivals(vectors[first:], implies[first:], is_setting)
         return cls(vectors.astype(np.float16), vagueness, is_setting, implies, rivals)
 
@@ -89,31 +91,29 @@ class Concepts:
         return cls(**{name: _restored(value) for name, value in state.items()})
 
 
-def _term_vectors(vocabulary: Vocabulary, encoder: Backbone) -> np.ndarray:
+def _term_vectors(vocabulary: Vocabulary, encoder: Backbone, language: str) -> np.ndarray:
     """Each term's mean vector over its name and synonyms."""
     terms = vocabulary.terms
-    vectors = name_vectors([word for t in terms for word in (t.name, *t.synonyms)], encoder)
+    words = [word for term in terms for word in (term.name, *term.synonyms)]
+    vectors = name_vectors(words, encoder, language)
     firsts = np.cumsum([0, *(1 + len(term.synonyms) for term in terms[:-1])])
     return unit(np.add.reduceat(vectors, firsts))
 
 
-def _meanings(vocabulary: Vocabulary, cosines: np.ndarray) -> np.ndarray:
-    """For each label, the subject that it is a word for, or -1."""
-    rows = everyday_subjects().rows
-    nearest = np.where(cosines.max(axis=1) >= _SAME_MEANING, cosines.argmax(axis=1), -1)
-    return np.array([rows.get(fold(x), n) for x, n in zip(vocabulary.names, nearest, strict=True)])
+def _implications(vocabulary: Vocabulary, is_synonym: np.ndarray) -> sparse.csr_array:
+    """Join the vocabulary's hierarchy to the subjects', and follow both all the way up.
 
-
-def _implications(vocabulary: Vocabulary, meanings: np.ndarray) -> sparse.csr_array:
-    """Join the vocabulary's hierarchy to the subjects', and follow both all the way up."""
-    everyday = everyday_subjects()
-    first = len(everyday.names)
-    places = {fold(name): first + column for column, name in enumerate(vocabulary.names)}
-    pairs = [*everyday.implications, *((x, x) for x in range(first + len(meanings)))]
-    for place, (term, subject) in enumerate(zip(vocabulary.terms, meanings, strict=True), first):
-        pairs += [(place, places[x]) for x in map(fold, term.parents) if x in places]
-        if subject >= 0:
-            pairs += [(place, subject), (subject, place)]
+    ``is_synonym`` (labels, subjects) says where the two meet.
+    """
+    first = is_synonym.shape[1]
+    places = {fold(name): place for place, name in enumerate(vocabulary.names, first)}
+    pairs = [*everyday_subjects().implications, *((x, x) for x in range(first + len(places)))]
+    for term in vocabulary.terms:
+        pairs += [
+            (places[fold(term.name)], places[x]) for x in map(fold, term.parents) if x in places
+        ]
+    for label, subject in np.argwhere(is_synonym):
+        pairs += [(first + label, subject), (subject, first + label)]
     graph = sparse.csr_array((np.ones(len(pairs), bool), tuple(np.transpose(pairs))))
     while (further := graph @ graph).nnz > graph.nnz:
         graph = further

@@ -4,24 +4,25 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import logsumexp
 
 from metaclassify.collection.vocabulary import Vocabulary
 from metaclassify.encoders import DEFAULT_BACKBONE, Backbone, find_backbone
 from metaclassify.features.geometry import unit
 from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.parallel import slices
+from metaclassify.semantics.language import ENGLISH, language_of_names, language_of_tags
+from metaclassify.semantics.subjects import everyday_subjects
 from metaclassify.semantics.tagsets import State, TagSets
 from metaclassify.semantics.text import TextSpace
 from metaclassify.zero_shot.concepts import Concepts
 from metaclassify.zero_shot.smoothing import Smoother
-from metaclassify.zero_shot.words import everyday_subjects
 
 _BATCH_SIZE = 512
 _PATCHES = "patch_mean"
 _FEWEST_TO_ADAPT = 20
 # These keep exponentials within float32.
-_MAX_MATCH = 20
+_MAX_EXPONENT = 20
 _TINY = 1e-30
 
 
@@ -29,7 +30,7 @@ _TINY = 1e-30
 class Coefficients:
     """Chosen on validation photos of two unlike collections. A model file keeps its own."""
 
-    vagueness: float = 0.4
+    vagueness: float = 0.5
     """Vague words fit every photo a little, and lose this much of their match for it."""
     vocabulary_weight: float = 200
     """All labels together count as this many subjects, as most of a long list is in no photo."""
@@ -45,8 +46,8 @@ class Coefficients:
     tag: float = 5.0
     unrelated_tag: float = 0.15
     """The cosine up to which a tag says nothing about a label."""
-    rivalry: float = 0.4
-    rivalry_sharpness: float = 2.0
+    rivalry: float = 0.8
+    rivalry_sharpness: float = 3.0
 
     # What a source's photos teach.
     half_trust: int = 100
@@ -84,12 +85,14 @@ class ZeroShot:
         encoder = backbone if backbone and backbone.text_width else find_backbone(DEFAULT_BACKBONE)
         sees_pixels = encoder is backbone
         k = Coefficients() if sees_pixels else Coefficients(intercept=-4.0, setting=1.0, tag=7.0)
-        concepts = Concepts.of(vocabulary, encoder)
+        language = language_of_names(vocabulary.names, encoder)
+        concepts = Concepts.of(vocabulary, encoder, language)
         label_weight = min(k.max_label_weight, k.vocabulary_weight / len(vocabulary.terms))
         offsets = -k.vagueness * concepts.vagueness
         offsets[concepts.labels] += np.log(label_weight) / k.sharpness
         intercepts = (k.intercept + k.setting * concepts.is_setting).astype(np.float32)
-        tag_space = TextSpace.around(everyday_subjects().names, encoder)
+        centre = TextSpace.around(everyday_subjects().names, encoder).centre
+        tag_space = TextSpace(encoder, centre, language)
         return cls(concepts, tag_space, sees_pixels, k, offsets, intercepts)
 
     def logits(self, photos: PhotoSet) -> np.ndarray:
@@ -103,8 +106,20 @@ class ZeroShot:
 
     def adapted_to(self, photos: PhotoSet) -> "ZeroShot":
         """A scorer that has learned from these photos, whose labels it does not know."""
+        adapted = self._adapted_to_tags(photos.tags)
         if not self.sees_pixels or len(photos) < _FEWEST_TO_ADAPT:
+            return adapted
+        return adapted._adapted_to_pixels(photos)
+
+    def _adapted_to_tags(self, tags: TagSets) -> "ZeroShot":
+        """Read tags in their own language; a few that look English are in that of the names."""
+        space = self.tag_space
+        language = language_of_tags(tags, space.encoder)
+        if language == ENGLISH and len(tags.hashes) < _FEWEST_TO_ADAPT:
             return self
+        return replace(self, tag_space=TextSpace(space.encoder, space.centre, language))
+
+    def _adapted_to_pixels(self, photos: PhotoSet) -> "ZeroShot":
         k = self.coefficients
         trust = len(photos) / (len(photos) + k.half_trust)
         offsets = self.offsets - trust * k.hubness * self._hubness(photos.features)
@@ -137,7 +152,7 @@ class ZeroShot:
         k, concepts = self.coefficients, self.concepts
         for part in slices(len(features), _BATCH_SIZE):
             matches = concepts.matches(features[part])
-            weighed = np.minimum(matches + self.offsets, _MAX_MATCH)
+            weighed = np.minimum(matches + self.offsets, _MAX_EXPONENT)
             # A smooth maximum, in which several unsure tulips add up to a sure flower.
             pooled = np.log(np.exp(k.pooling * weighed) @ concepts.implies + _TINY) / k.pooling
             everything = logsumexp(k.sharpness * weighed, axis=1, keepdims=True)
@@ -146,11 +161,12 @@ class ZeroShot:
         return logits
 
     def _after_rivalry(self, logits: np.ndarray) -> np.ndarray:
-        """Lower each label by as much as its rivals outweigh it."""
+        """Lower each label that has a rival which is likely, and likelier than the label."""
         k = self.coefficients
         for part in slices(len(logits), _BATCH_SIZE):
-            strength = softmax(k.rivalry_sharpness * logits[part], axis=1) + _TINY
-            logits[part] -= k.rivalry * np.log1p(strength @ self.concepts.rivals / strength)
+            strength = np.exp(k.rivalry_sharpness * np.minimum(logits[part], _MAX_EXPONENT))
+            ratio = strength @ self.concepts.rivals / (strength + 1)
+            logits[part] -= k.rivalry * np.log1p(ratio)
         return logits
 
     def _from_tags(self, tags: TagSets) -> np.ndarray:

@@ -2,8 +2,8 @@ import pytest
 
 from metaclassify.collection.vocabulary import read_vocabulary
 from metaclassify.errors import SettingsError
+from metaclassify.semantics.subjects import everyday_subjects
 from metaclassify.zero_shot import general_vocabulary, without_terms
-from metaclassify.zero_shot.words import everyday_subjects
 
 
 def test_specific_words_stand_beneath_broad_ones():

@@ -1,14 +1,11 @@
 """The words that ship with the package: the built-in vocabulary, and the subjects of photos."""
 
 import tomllib
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from difflib import get_close_matches
+from dataclasses import dataclass
 from functools import cache
 from itertools import chain
 
 from metaclassify.collection.vocabulary import Vocabulary, read_vocabulary
-from metaclassify.errors import SettingsError
 from metaclassify.keywords.spelling import fold
 from metaclassify.storage import shipped_file
 
@@ -17,22 +14,6 @@ from metaclassify.storage import shipped_file
 def general_vocabulary() -> Vocabulary:
     """Everyday keywords, for users who name none."""
     return read_vocabulary(shipped_file("vocabulary.txt"))
-
-
-def without_terms(vocabulary: Vocabulary, words: Iterable[str]) -> Vocabulary:
-    """Leave out the terms or headings that ``words`` name, and everything beneath them."""
-    known, unwanted = vocabulary.words(), set(map(fold, words)) - {""}
-    if unknown := sorted(unwanted - known):
-        close = get_close_matches(unknown[0], known, n=1)
-        advice = f"did you mean {close[0]!r}?" if close else "check its spelling"
-        raise SettingsError(f"cannot exclude {unknown[0]!r}, which is not a label; {advice}")
-    unwanted |= {fold(t.name) for t in vocabulary.terms if unwanted & set(map(fold, t.synonyms))}
-    kept = tuple(
-        t for t in vocabulary.terms if unwanted.isdisjoint(map(fold, (t.name, *t.parents)))
-    )
-    if not kept:
-        raise SettingsError("every label is excluded; keep at least one")
-    return replace(vocabulary, terms=kept)
 
 
 @dataclass(frozen=True)
