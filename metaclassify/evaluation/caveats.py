@@ -27,7 +27,7 @@ def subsets_of(selection: Selection, scores: np.ndarray, chosen: np.ndarray) -> 
     is_seen = (selection.is_learned | selection.is_copy)[:, None]
     is_of_known_event = selection.is_of_known_event[:, None]
     parts = {
-        "without_copies": ("Without learned photos and their copies", ~is_seen),
+        "without_copies": ("Without learned photos or copies", ~is_seen),
         "known_events": ("Events that the model knows", is_of_known_event),
         "new_events": ("New events", ~is_of_known_event),
         "written_keywords": ("Written keywords", selection.truth.by_keywords & (truth == YES)),

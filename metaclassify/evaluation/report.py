@@ -20,11 +20,12 @@ from metaclassify.storage import Output
 
 CURVE_POINTS = 40
 THUMBNAIL_SIDE = 176
-PICTURED_ERRORS = 24
+PICTURED_ERRORS = 14
+"""Of each kind, since the surest errors of all tend to be of one."""
 LISTED_ERRORS = 10_000
 MOST_PICTURES = 800
 """Shared out among the labels, the weakest first, so that the page can still be mailed."""
-EXAMPLES = 7
+EXAMPLES = 6
 """The most false positives, and the most misses, that one label shows."""
 
 
@@ -51,7 +52,9 @@ class _LabelResult:
 def write_report(evaluation: Evaluation, output: Output) -> None:
     results, errors = _label_results(evaluation), evaluation.label_errors()
     examples = [x for label in results for x in label.false_positives.surest + label.misses.surest]
-    pictures = _pictures([x.photo for x in errors[:PICTURED_ERRORS] + examples[:MOST_PICTURES]])
+    to_add = [error for error in errors if not error.is_in_truth][:PICTURED_ERRORS]
+    to_remove = [error for error in errors if error.is_in_truth][:PICTURED_ERRORS]
+    pictures = _pictures([x.photo for x in to_add + to_remove + examples[:MOST_PICTURES]])
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=jinja2.select_autoescape(),
@@ -65,7 +68,7 @@ def write_report(evaluation: Evaluation, output: Output) -> None:
         tables=tables,
         results=results,
         errors=errors,
-        pictured_errors=PICTURED_ERRORS,
+        surest_errors=to_add + to_remove,
         listed_errors=LISTED_ERRORS,
         questions=questions_csv((x.photo.name, x.label) for x in errors[:LISTED_ERRORS]),
         pictures=pictures,
