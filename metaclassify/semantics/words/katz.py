@@ -54,7 +54,9 @@ def positive_pmi(weights: sparse.csr_array) -> sparse.csr_array:
 def principal_components(rows: sparse.csr_array, width: int, passes: int = 1) -> np.ndarray:
     """Randomised PCA: scores in a subspace that each pass turns toward the leading axes.
 
-    The rows are centred on the fly, so that they stay sparse.
+    The rows are centred on the fly, so that they stay sparse. scikit-learn's TruncatedSVD takes
+    twice as long on WordNet and is no better on SimLex-999. It would also give other vectors, and
+    a saved model can use only the very vectors that it was trained with.
     """
     mean = rows.mean(axis=0)
     shape = (rows.shape[1], min(width, rows.shape[1]))
