@@ -89,6 +89,7 @@ setup(
             "pytest",
             "ruff",
             "selenium",
+            "sphinx>=9.0.4",
             "tifffile",
         ],
     },

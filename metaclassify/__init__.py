@@ -21,10 +21,12 @@ if TYPE_CHECKING:
     from metaclassify.classifier.trained import Classifier
     from metaclassify.collection import ReadOptions
     from metaclassify.evaluation.evaluate import evaluate
+    from metaclassify.evaluation.result import Evaluation
 
 __version__ = "1.0.0"
 __all__ = [
     "Classifier",
+    "Evaluation",
     "MetaclassifyError",
     "Prediction",
     "ReadOptions",
@@ -39,6 +41,7 @@ __all__ = [
 # Imported on first use, so that the command line starts without TensorFlow.
 _HOMES = {
     "Classifier": "classifier.trained",
+    "Evaluation": "evaluation.result",
     "Prediction": "classifier.prediction",
     "ReadOptions": "collection",
     "evaluate": "evaluation.evaluate",
