@@ -14,6 +14,7 @@ from metaclassify.errors import MetaclassifyError
 
 if TYPE_CHECKING:
     from metaclassify.annotation.search import search
+    from metaclassify.classifier.learner import Learner
     from metaclassify.classifier.named import from_names
     from metaclassify.classifier.prediction import Prediction
     from metaclassify.classifier.saving import load
@@ -22,11 +23,14 @@ if TYPE_CHECKING:
     from metaclassify.collection import ReadOptions
     from metaclassify.evaluation.evaluate import evaluate
     from metaclassify.evaluation.result import Evaluation
+    from metaclassify.methods.fusion.active_learning import Estimate
 
 __version__ = "1.0.0"
 __all__ = [
     "Classifier",
+    "Estimate",
     "Evaluation",
+    "Learner",
     "MetaclassifyError",
     "Prediction",
     "ReadOptions",
@@ -42,6 +46,8 @@ __all__ = [
 _HOMES = {
     "Classifier": "classifier.trained",
     "Evaluation": "evaluation.result",
+    "Estimate": "methods.fusion.active_learning",
+    "Learner": "classifier.learner",
     "Prediction": "classifier.prediction",
     "ReadOptions": "collection",
     "evaluate": "evaluation.evaluate",

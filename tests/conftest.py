@@ -7,8 +7,9 @@ from toy import ToyBackbone, make_collection
 import metaclassify
 from metaclassify.cli.main import main
 from metaclassify.encoders import BACKBONES
+from metaclassify.encoders.registry import MULTILINGUAL
 
-PUBLISHED = dict(BACKBONES)
+PUBLISHED, PUBLISHED_MULTILINGUAL = dict(BACKBONES), dict(MULTILINGUAL)
 
 
 @pytest.fixture(autouse=True)
@@ -17,6 +18,7 @@ def cache(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("cache")
     monkeypatch.setenv("METACLASSIFY_CACHE", str(folder))
     monkeypatch.setitem(BACKBONES, "clip-b32", ToyBackbone())
+    monkeypatch.setitem(MULTILINGUAL, "clip-b32", ToyBackbone())
     # Converting takes seconds for each model, so only classifier/test_network.py does it.
     monkeypatch.setattr("metaclassify.classifier.network.has_gpu", lambda: True)
     return folder
@@ -32,6 +34,7 @@ def published(cache, lasting_cache, monkeypatch):
     """The real backbones, downloaded if need be and converted once for all tests."""
     monkeypatch.setenv("METACLASSIFY_CACHE", str(lasting_cache))
     monkeypatch.setitem(BACKBONES, "clip-b32", PUBLISHED["clip-b32"])
+    monkeypatch.setitem(MULTILINGUAL, "clip-b32", PUBLISHED_MULTILINGUAL["clip-b32"])
     return PUBLISHED
 
 

@@ -33,6 +33,7 @@ class ToyBackbone(Backbone):
     def encode_images(self, pixels, dtype):
         colours = pixels.mean(axis=(1, 2)) / 64 - 2
         texture = (pixels - pixels.mean(axis=(1, 2), keepdims=True)).reshape(len(pixels), -1)
+        colours *= 2.3 if self.patch_extremes else 1  # Models of format 1 saw fainter ones.
         return np.hstack([colours, texture[:, : WIDTH + 3 * 16 - 3] / 90])
 
     def encode_texts(self, texts, dtype):

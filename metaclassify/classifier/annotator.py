@@ -3,32 +3,24 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import BinaryIO
 
 import numpy as np
+from PIL import Image
 
-from metaclassify.classifier.explanations import Explainer, Scored
+from metaclassify.classifier.learner import Learner
 from metaclassify.classifier.prediction import Prediction
+from metaclassify.classifier.source_scores import SourceScores
 from metaclassify.collection import Collection, ReadOptions
-from metaclassify.collection.labels import LabelRule
+from metaclassify.collection.answers import AnswerStore
+from metaclassify.collection.labels import Answers, LabelRule, read_answers
 from metaclassify.collection.vocabulary import Vocabulary
 from metaclassify.errors import Problem
-from metaclassify.featurizer import (
-    Featurized,
-    Featurizer,
-    Matrix,
-    Source,
-    read_one,
-    read_source,
-)
-from metaclassify.keywords.spelling import distinct, fold
-from metaclassify.neighbours.photoset import PhotoSet
-from metaclassify.neighbours.pool import Pool
-from metaclassify.parallel import slices
-from metaclassify.progress import log, progress
+from metaclassify.featurizer import Featurized, Featurizer, Matrix, Source, read_one, read_source
+from metaclassify.keywords.spelling import distinct
+from metaclassify.progress import log
 from metaclassify.storage import StrPath
 from metaclassify.training.calibration import Calibration, Choice
-
-_BATCH_SIZE = 2048
 
 
 class Annotations(Iterator[Prediction]):
@@ -44,6 +36,8 @@ class Annotations(Iterator[Prediction]):
 
 
 class Annotator(ABC):
+    """What :func:`metaclassify.load` and :func:`metaclassify.from_names` return."""
+
     vocabulary: Vocabulary
     featurizer: Featurizer
     calibration: Calibration
@@ -51,17 +45,12 @@ class Annotator(ABC):
 
     @property
     def labels(self) -> list[str]:
+        """The labels that it scores."""
         return self.vocabulary.names
-
-    @abstractmethod
-    def score(self, photos: PhotoSet, pool: Pool) -> Scored: ...
-
-    @abstractmethod
-    def pool_for(self, photos: PhotoSet, pool: str | None) -> Pool: ...
 
     def predict(
         self,
-        photo: StrPath | np.ndarray,
+        photo: StrPath | bytes | BinaryIO | Image.Image | np.ndarray,
         tags: str | Iterable[str] | None = None,
         *,
         top_k: int | None = None,
@@ -69,23 +58,30 @@ class Annotator(ABC):
         precision: float | None = None,
         reasons: bool = False,
     ) -> Prediction:
-        """Label one photo: a file, or its row of precomputed features.
+        """Label one photo.
 
-        ``tags`` stand in for the keywords in the file and its sidecars; one string is one tag.
+        Args:
+            photo: A path, the bytes of a file, a binary file, a PIL image or an RGB array. For a
+                model of precomputed features, the photo's row of them.
+            tags: These stand in for the photo's own keywords. One string is one tag.
+            top_k: Choose the best labels, or at most so many of those that the next two choose.
+            threshold: Choose the labels that score at least this.
+            precision: Choose so that this share of the labels is right.
+            reasons: Say which tags and neighbours raised each chosen label most.
         """
+        choice = Choice(top_k, threshold, precision)
         collection, matrix = read_one(photo)
         if tags is not None:
             given = distinct([tags] if isinstance(tags, str) else map(str, tags))
             collection = collection.with_photos([replace(collection.photos[0], tags=given)])
-        featurized = self.featurize(collection, matrix)
-        pool = self.pool_for(featurized.photoset, None)
-        choice = Choice(top_k, threshold, precision)
-        return next(self._predictions(featurized, pool, choice, neighbours=True, reasons=reasons))
+        learner = self._learner(collection, matrix, None, None)
+        return next(learner.predictions(choice=choice, reasons=reasons))
 
     def annotate(
         self,
         source: Source,
         *,
+        answers: StrPath | None = None,
         pool: str | None = None,
         top_k: int | None = None,
         threshold: float | None = None,
@@ -95,66 +91,65 @@ class Annotator(ABC):
         features: Matrix | None = None,
         read_options: ReadOptions | None = None,
     ) -> Annotations:
-        """Label every photo of a table or folder.
+        """Label every photo of a source.
 
-        ``pool`` is ``bank``, ``source`` or ``both``: where neighbours come from.
-        ``neighbours`` lists them in each prediction, and ``reasons`` says what moved each label.
+        Args:
+            source: A table, a folder or a DataFrame, or a list of those or of photos.
+            answers: A table ``image,label,answer``, in place of the source's own store of answers.
+            pool: Where neighbours come from: ``bank``, ``source`` or ``both``.
+            top_k: Choose the best labels, or at most so many of those that the next two choose.
+            threshold: Choose the labels that score at least this.
+            precision: Choose so that this share of the labels is right.
+            neighbours: List each photo's neighbours in its prediction.
+            reasons: Say which tags and neighbours raised each chosen label most.
+            features: A matrix, or its file, for a model of precomputed features.
+            read_options: How to read a table whose columns have unusual names.
         """
         choice = Choice(top_k, threshold, precision)
         self.calibration.least(choice)  # Refuses what cannot be done, before the long work.
-        featurized = self.featurize(*read_source(source, features, read_options))
-        if not featurized.photoset.tags.matrix.nnz:
+        learner = self._learner(*read_source(source, features, read_options), answers, pool)
+        if not any(photo.tags for photo in learner.photos):
             log.info("No photo has tags to go by, so the labels come from the pixels alone.")
-        photos = self.pool_for(featurized.photoset, pool)
-        predictions = self._predictions(featurized, photos, choice, neighbours, reasons)
-        return Annotations(predictions, featurized.problems)
+        predictions = learner.predictions(choice=choice, neighbours=neighbours, reasons=reasons)
+        return Annotations(predictions, learner.problems)
+
+    def learner(
+        self,
+        source: Source,
+        *,
+        answers: StrPath | AnswerStore | None = None,
+        features: Matrix | None = None,
+        read_options: ReadOptions | None = None,
+    ) -> Learner:
+        """Score a source, ready to ask questions about it and to learn from the answers.
+
+        The arguments are those of :meth:`annotate`.
+        """
+        learner = self._learner(*read_source(source, features, read_options), answers, None)
+        learner.warm_up()
+        return learner
 
     def featurize(self, collection: Collection, matrix: np.ndarray | None) -> Featurized:
         return self.featurizer.featurize(collection, matrix)
 
-    def in_parts(self, photos: PhotoSet, pool: Pool) -> Iterator[tuple[slice, PhotoSet, Scored]]:
-        """Score a few photos at a time, so that memory does not grow with their number."""
-        with progress(title="Scoring", unit="photos", total=len(photos)) as bar:
-            for part in slices(len(photos), _BATCH_SIZE):
-                some = photos.take(np.arange(part.start, part.stop))
-                yield part, some, self.score(some, pool)
-                bar.update(len(some))
+    def _learner(
+        self,
+        collection: Collection,
+        matrix: np.ndarray | None,
+        answers: StrPath | AnswerStore | None,
+        pool: str | None,
+    ) -> Learner:
+        store = answers if isinstance(answers, AnswerStore) else AnswerStore(collection, answers)
+        annotator = self._for_answers(store.labels())  # A bad table stops before the long work.
+        source = annotator.featurize(collection, matrix)
+        given = read_answers(store, source.photos, map(bytes.decode, source.photoset.ids))
+        return Learner(annotator._scores(source, pool, given))
 
-    def neighbour_labels(self, photos: PhotoSet, rows: np.ndarray) -> list[tuple[str, ...]]:
-        return [()] * len(rows)
+    def _for_answers(self, labels: list[str]) -> "Annotator":
+        """The annotator for a source that has answers to these labels."""
+        return self
 
-    def _predictions(
-        self, featurized: Featurized, pool: Pool, choice: Choice, neighbours: bool, reasons: bool
-    ) -> Iterator[Prediction]:
-        explainer = Explainer(self, pool)
-        labels, terms = self.labels, self.vocabulary.terms
-        columns = {label: column for column, label in enumerate(labels)}
-        meanings = self.vocabulary.meanings()
-        for part, some, scored in self.in_parts(featurized.photoset, pool):
-            photos = featurized.photos[part]
-            chosen = self.calibration.choose(scored.probabilities, choice)
-            if self.rule.from_keywords:
-                for row, photo in enumerate(photos):
-                    chosen[row, [columns[x] for x in _carried(photo.tags, meanings)]] = True
-            near = explainer.neighbours(some, scored) if neighbours or reasons else [[]] * len(some)
-            why = explainer.reasons(some, scored, near, chosen) if reasons else [{}] * len(some)
-            for row, photo in enumerate(photos):
-                scores = scored.probabilities[row].tolist()
-                best = sorted(np.flatnonzero(chosen[row]).tolist(), key=lambda c: -scores[c])
-                carried = _carried(photo.tags + photo.added, meanings)
-                yield Prediction(
-                    image=photo.name,
-                    path=photo.path,
-                    id=some.ids[row].decode(),
-                    tags=list(photo.tags),
-                    labels=[labels[c] for c in best],
-                    new=[labels[c] for c in best if labels[c] not in carried],
-                    scores=dict(zip(labels, scores, strict=True)),
-                    neighbours=list(near[row]),
-                    reasons=dict(why[row]),
-                    hierarchy={labels[c]: terms[c].parents for c in best if terms[c].parents},
-                )
-
-
-def _carried(keywords: Iterable[str], meanings: dict[str, tuple[str, ...]]) -> set[str]:
-    return {term for keyword in keywords for term in meanings.get(fold(keyword), ())}
+    @abstractmethod
+    def _scores(
+        self, source: Featurized, pool: str | None, answers: list[Answers]
+    ) -> SourceScores: ...

@@ -1,52 +1,43 @@
 """What is behind a score: the photo is scored again without each tag, and each neighbour."""
 
 from dataclasses import replace
-from typing import NamedTuple, Protocol, TypeVar
+from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
+from scipy.special import expit
 
 from metaclassify.classifier.prediction import Neighbour, Reason
+from metaclassify.classifier.source_scores import SourceScores
 from metaclassify.collection.identity import whereabouts
-from metaclassify.featurizer import Featurizer
+from metaclassify.collection.labels import YES
 from metaclassify.neighbours.photoset import PhotoSet
-from metaclassify.neighbours.pool import Pool
-from metaclassify.neighbours.ranking import EMPTY, Matches
+from metaclassify.neighbours.ranking import EMPTY
 from metaclassify.parallel import slices
 
 REASONS_SHOWN = 3
+_LISTED_WITH_NO_MODEL = 6
 _LEAST_EFFECT = 0.001
 _BATCH_SIZE = 128
 
 Cause = TypeVar("Cause")
 
 
-class Scored(NamedTuple):
-    probabilities: np.ndarray
-    matches: Matches
-    """The neighbours that were used, as rows of the pool."""
-
-
-class Model(Protocol):
-    featurizer: Featurizer
-
-    @property
-    def labels(self) -> list[str]: ...
-
-    def score(self, photos: PhotoSet, pool: Pool) -> Scored: ...
-
-    def neighbour_labels(self, photos: PhotoSet, rows: np.ndarray) -> list[tuple[str, ...]]: ...
-
-
 class Explainer:
-    def __init__(self, model: Model, pool: Pool) -> None:
-        self.model, self.pool = model, pool
+    """For some rows of a source."""
 
-    def neighbours(self, photos: PhotoSet, scored: Scored) -> list[list[Neighbour]]:
-        others, (matches, similarities) = self.pool.photos, scored.matches
+    def __init__(self, scores: SourceScores, rows: np.ndarray) -> None:
+        self._scores, self._rows, self._pool = scores, rows, scores.pool
+
+    def neighbours(self) -> list[list[Neighbour]]:
+        photos, others = self._photos, self._pool.photos
+        matches, similarities = (x[self._rows] for x in self._scores.matches)
+        if self._scores.bank is None and len(others) > 1:
+            matches, similarities = self._pool.nearest(photos, "id", _LISTED_WITH_NO_MODEL)
         rows = np.unique(matches[matches != EMPTY])
         ids = [id_.decode() for id_ in others.ids[rows]]
-        paths, labels = whereabouts(ids), self.model.neighbour_labels(others, rows)
+        paths, labels = whereabouts(ids), self._labels_of(others.seeds[rows])
         hashes = [set(others.tags.hashes[others.tags.columns(row)].tolist()) for row in rows]
         own_hashes, words = photos.tags.hashes.tolist(), photos.tags.spellings
 
@@ -66,39 +57,43 @@ class Explainer:
         ]
 
     def reasons(
-        self, photos: PhotoSet, scored: Scored, near: list[list[Neighbour]], chosen: np.ndarray
-    ) -> list[dict[str, Reason]]:
-        reasons: list[dict[str, Reason]] = [{} for _ in range(len(photos))]
-        labels, words, wanted = (
-            self.model.labels,
-            photos.tags.spellings,
-            np.flatnonzero(chosen.any(axis=1)),
-        )
+        self, logits: np.ndarray, near: list[list[Neighbour]], chosen: np.ndarray
+    ) -> list[dict[int, Reason]]:
+        """For each photo, a reason by the column of each label that is ``chosen``."""
+        reasons: list[dict[int, Reason]] = [{} for _ in self._rows]
+        words, wanted = self._photos.tags.spellings, np.flatnonzero(chosen.any(axis=1))
         for part in slices(len(wanted), _BATCH_SIZE):
-            rows = wanted[part]
-            some = photos.take(rows)
-            without_tags = self._scores(*self._without_each_tag(some), len(rows))
-            without_near = self._scores(
-                *self._without_each(some, scored.matches.rows[rows]), len(rows)
-            )
-            for row, lacking_tag, lacking_near in zip(
-                rows, without_tags, without_near, strict=True
-            ):
-                tags = [words[column] for column in photos.tags.columns(row)]
-                for column in np.flatnonzero(chosen[row]):
-                    score = scored.probabilities[row, column]
-                    reasons[row][labels[column]] = Reason(
-                        _strongest(tags, score - lacking_tag[:, column]),
-                        _strongest(near[row], score - lacking_near[:, column]),
+            places = wanted[part]
+            some, used = self._photos.take(places), self._scores.matches.rows[self._rows[places]]
+            whole = self._scores.score(some)
+            by_tag = self._losses(*self._without_each_tag(some), whole, logits[places])
+            by_neighbour = self._losses(*self._without_each(some, used), whole, logits[places])
+            for place, of_tags, of_near in zip(places, by_tag, by_neighbour, strict=True):
+                tags = [words[column] for column in self._photos.tags.columns(place)]
+                for column in np.flatnonzero(chosen[place]).tolist():
+                    reasons[place][column] = Reason(
+                        _strongest(tags, of_tags[:, column]),
+                        _strongest(near[place], of_near[:, column]),
                     )
         return reasons
 
-    def _scores(self, variants: PhotoSet, owners: np.ndarray, count: int) -> list[np.ndarray]:
-        """The (variants, labels) probabilities of each of ``count`` photos."""
-        scores = np.zeros((0, len(self.model.labels)))
-        if len(variants):
-            scores = self.model.score(variants, self.pool).probabilities
-        return np.split(scores, np.searchsorted(owners, np.arange(1, count)))
+    @cached_property
+    def _photos(self) -> PhotoSet:
+        return self._scores.source.photoset.take(self._rows)
+
+    def _labels_of(self, seeds: np.ndarray) -> list[tuple[str, ...]]:
+        if self._scores.bank is None:
+            return [()] * len(seeds)
+        names, truth = self._scores.vocabulary.names, self._scores.bank.truth_of(seeds)
+        return [tuple(names[column] for column in np.flatnonzero(row == YES)) for row in truth]
+
+    def _losses(
+        self, variants: PhotoSet, owners: np.ndarray, whole: np.ndarray, final: np.ndarray
+    ) -> list[np.ndarray]:
+        """For each photo, the (variants, labels) probability that its ``final`` logits lose."""
+        changes = self._scores.score(variants) - whole[owners] if len(variants) else whole[:0]
+        losses = expit(final[owners]) - expit(final[owners] + changes)
+        return np.split(losses, np.searchsorted(owners, np.arange(1, len(whole))))
 
     def _without_each_tag(self, photos: PhotoSet) -> tuple[PhotoSet, np.ndarray]:
         matrix = photos.tags.matrix
@@ -108,11 +103,11 @@ class Explainer:
         )
         tags = replace(photos.tags, matrix=matrix[owners] - lost)
         variants = photos.take(owners).retagged(tags)
-        return self.model.featurizer.with_vectors(variants), owners
+        return self._scores.featurizer.with_vectors(variants), owners
 
     def _without_each(self, photos: PhotoSet, matches: np.ndarray) -> tuple[PhotoSet, np.ndarray]:
         owners, places = np.nonzero(matches != EMPTY)
-        excluded = self.pool.photos.seeds[matches[owners, places]]
+        excluded = self._pool.photos.seeds[matches[owners, places]]
         return replace(photos.take(owners), excluded=excluded), owners
 
 

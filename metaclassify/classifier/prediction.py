@@ -21,6 +21,8 @@ class Reason:
 
     tags: tuple[tuple[str, float], ...]
     neighbours: tuple[tuple[Neighbour, float], ...]
+    context: str | None = None
+    """What time, place or folder added, as in "taken 4 minutes after these two: a.jpg, b.jpg"."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from metaclassify import __version__
 from metaclassify.classifier.container import ModelFile, check_name, damaged, write_model
+from metaclassify.classifier.fallback import fallback_from_state
 from metaclassify.classifier.format_1 import upgraded
 from metaclassify.classifier.network import StoredNetwork
 from metaclassify.classifier.trained import Classifier
@@ -63,6 +64,8 @@ def _state(classifier: Classifier) -> State:
         },
         "external": classifier.external and classifier.external.photos.state(),
         "inputs": classifier.input_builder.state(),
+        "fallback": classifier.fallback and classifier.fallback.state(),
+        "reads_context": featurizer.reads_context,
         "learned": classifier.learned,
     }
 
@@ -77,6 +80,7 @@ def _classifier(state: State, network: StoredNetwork) -> Classifier:
         {name: SPACES[name].from_state(saved) for name, saved in state["spaces"].items()},
         frozenset(vocabulary.words() if rule.from_keywords else ()),
         settings.neighbours_from,
+        state["reads_context"],
     )
 
     def pool(photos: State) -> Pool:
@@ -85,6 +89,8 @@ def _classifier(state: State, network: StoredNetwork) -> Classifier:
 
     bank = Bank(pool(state["bank"]["photos"]), state["bank"]["truth"])
     builder = find_method(settings.arch).input_builder(state["inputs"], settings, featurizer, bank)
+    calibration = Calibration(**state["calibration"])
+    by_name = Vocabulary(tuple(vocabulary.terms[column] for column in calibration.zero_shot))
     return Classifier(
         network=network,
         input_builder=builder,
@@ -92,9 +98,10 @@ def _classifier(state: State, network: StoredNetwork) -> Classifier:
         vocabulary=vocabulary,
         rule=rule,
         featurizer=featurizer,
-        calibration=Calibration(**state["calibration"]),
+        calibration=calibration,
         bank=bank,
         external=state["external"] and pool(state["external"]),
         learned=state["learned"],
         history=state["history"],
+        fallback=state["fallback"] and fallback_from_state(state["fallback"], by_name, featurizer),
     )

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from metaclassify.classifier.backbones import named_backbone
-from metaclassify.classifier.named import NAME_THRESHOLD
+from metaclassify.classifier.fallback import ZeroShotFallback
 from metaclassify.classifier.network import Network
 from metaclassify.classifier.trained import Classifier, History
 from metaclassify.collection import ReadOptions
@@ -20,6 +20,7 @@ from metaclassify.metrics import map_label
 from metaclassify.storage import StrPath
 from metaclassify.training.data import training_data
 from metaclassify.training.settings import DataConfig, Settings, check_choice
+from metaclassify.zero_shot import ZeroShot
 
 
 def train(
@@ -136,7 +137,13 @@ def _classifier(fitted: Fitted) -> Classifier:
         validation_map_label=(
             map_label(fitted.held_out_truth, fitted.held_out_logits) if has_score else None
         ),
+        labels={data.vocabulary.terms[x].name: summary for x, summary in fitted.summaries.items()},
     )
+    calibration, fallback = fitted.calibration, None
+    if by_name := fitted.scored_by_name:
+        terms = Vocabulary(tuple(data.vocabulary.terms[column] for column in by_name))
+        calibration = calibration.except_for(by_name, zero_shot=by_name)
+        fallback = ZeroShotFallback(ZeroShot.of(terms, backbone))
     return Classifier(
         network=Network(lambda: fitted.model),
         input_builder=fitted.input_builder,
@@ -144,10 +151,11 @@ def _classifier(fitted: Fitted) -> Classifier:
         vocabulary=data.vocabulary,
         rule=data.rule,
         featurizer=data.featurizer,
-        calibration=fitted.calibration.except_for(fitted.scored_by_name, NAME_THRESHOLD),
+        calibration=calibration,
         bank=data.bank,
         external=data.external,
         learned=np.unique(data.photoset.seeds[np.isin(data.splits, ("train", "val"))]),
         history=history,
+        fallback=fallback,
         problems=data.problems,
     )

@@ -1,23 +1,22 @@
 """A trained model, with all that it needs to label a photo."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 
 from metaclassify.classifier.annotator import Annotator
-from metaclassify.classifier.explanations import Scored
-from metaclassify.classifier.named import NameClassifier
+from metaclassify.classifier.fallback import Fallback
 from metaclassify.classifier.network import Network
+from metaclassify.classifier.source_scores import Scored, SourceScores, in_parts, score_all
 from metaclassify.collection import Collection, ReadOptions
-from metaclassify.collection.labels import YES, LabelRule
+from metaclassify.collection.labels import Answers, LabelRule
 from metaclassify.collection.vocabulary import Vocabulary
 from metaclassify.errors import InputError, Problem
 from metaclassify.featurizer import Featurized, Featurizer, Matrix, Source, read_source
 from metaclassify.methods import find_method
-from metaclassify.methods.fusion.label_names import LabelNames
-from metaclassify.methods.interface import InputBuilder
+from metaclassify.methods.interface import InputBuilder, LabelSummary
 from metaclassify.neighbours.bank import Bank
 from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.neighbours.pool import Pool
@@ -39,6 +38,8 @@ class History(TypedDict):
     photos: dict[str, int]
     """How many there were in each split."""
     validation_map_label: float | None
+    labels: dict[str, LabelSummary]
+    """By name, those that no complete table of labels taught."""
 
 
 @dataclass(repr=False, eq=False)
@@ -58,6 +59,8 @@ class Classifier(Annotator):
     learned: np.ndarray
     """The seeds of the photos whose labels shaped the model."""
     history: History
+    fallback: Fallback | None = None
+    """Scores the labels that the network cannot, by their names."""
     problems: list[Problem] = field(default_factory=list)
     """The files that training passed over. These are not saved."""
 
@@ -113,6 +116,8 @@ class Classifier(Annotator):
     def pool_for(self, photos: PhotoSet, pool: str | None) -> Pool:
         check_choice("pool", pool or "bank", ("bank", "source", "both"))
         own = self.external or self.bank.pool
+        if pool is None and self.featurizer.needs_source_pool:
+            pool = "source"
         if pool == "both":
             unbanked = np.flatnonzero(~np.isin(photos.seeds, own.photos.seeds))
             return own.like(own.photos.joined(photos.take(unbanked).sample()))
@@ -120,23 +125,16 @@ class Classifier(Annotator):
 
     def score(self, photos: PhotoSet, pool: Pool) -> Scored:
         inputs, matches = self.input_builder(photos, pool)
-        probabilities = self.calibration.probabilities(self.network.logits(inputs))
-        if self.by_name:
-            probabilities[:, self.by_name] = self._names.probabilities(photos, pool, matches)
-        return Scored(probabilities, matches)
+        logits = self.calibration.log_odds(self.network.logits(inputs))
+        if self.fallback is not None:
+            logits[:, self.by_name] = self.fallback(photos, pool, matches)
+        return Scored(logits, matches)
 
-    def neighbour_labels(self, photos: PhotoSet, rows: np.ndarray) -> list[tuple[str, ...]]:
-        banked = (self._bank_rows.get(seed) for seed in photos.seeds[rows].tolist())
-        labels = np.array(self.labels, object)
-        return [() if row is None else tuple(labels[self.bank.truth[row] == YES]) for row in banked]
+    def in_parts(self, photos: PhotoSet, pool: Pool) -> Iterator[tuple[slice, PhotoSet, Scored]]:
+        """The model's own scores, which no answer or keyword of these photos has changed."""
+        return in_parts(photos, pool, self.score)
 
-    @cached_property
-    def _names(self) -> NameClassifier:
-        vocabulary = Vocabulary(tuple(self.vocabulary.terms[column] for column in self.by_name))
-        space = self.featurizer.text_space
-        names = LabelNames.of(vocabulary, space, self.featurizer.backbone)
-        return NameClassifier(vocabulary, names, space, self.featurizer)
-
-    @cached_property
-    def _bank_rows(self) -> dict[int, int]:
-        return {seed: row for row, seed in enumerate(self.bank.pool.photos.seeds.tolist())}
+    def _scores(self, source: Featurized, pool: str | None, answers: list[Answers]) -> SourceScores:
+        others = self.pool_for(source.photoset, pool)
+        content = score_all(source.photoset, others, self.score, len(self.labels))
+        return SourceScores(self, self.bank, source, others, answers, content)

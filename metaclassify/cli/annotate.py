@@ -1,6 +1,5 @@
 """``metaclassify annotate``."""
 
-import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,10 +9,10 @@ import click
 
 import metaclassify
 from metaclassify.annotation.results import check_results_path, write_results
-from metaclassify.cli.checks import SOURCE, VOCABULARY, check_exists, check_outputs, force_option
+from metaclassify.cli.checks import SOURCE, check_exists, check_outputs, force_option
+from metaclassify.cli.classifiers import answers_option, classifier_for, classifier_options
 from metaclassify.cli.options import (
     PATH,
-    backbone_option,
     choice_options,
     encoder_options,
     features_option,
@@ -23,15 +22,13 @@ from metaclassify.cli.options import (
 from metaclassify.cli.output import counted, finish, print_table
 from metaclassify.cli.sections import Sectioned
 from metaclassify.cli.source import source_options
-from metaclassify.errors import SettingsError
 from metaclassify.progress import log
 
 
 @click.command("annotate", cls=Sectioned)
-@click.argument("source", type=PATH)
-@click.option("--model", type=PATH, help="A model that train saved.")
-@click.option("--labels", metavar="A,B,C", help="With no model: score these names.")
-@click.option("--vocabulary", type=PATH, help="With no model: score this file's terms.")
+@click.argument("sources", metavar="SOURCE...", type=PATH, nargs=-1, required=True)
+@classifier_options
+@answers_option
 @click.option(
     "-o",
     "--output",
@@ -50,27 +47,23 @@ from metaclassify.progress import log
     help="Add the tags and neighbours behind each label to a .jsonl file.",
 )
 @pool_option
-@backbone_option
 @features_option
 @scheduler_option
 @encoder_options
 @source_options
 def command(
-    source: Path,
-    model: Path | None,
-    labels: str | None,
-    vocabulary: Path | None,
+    sources: tuple[Path, ...],
     output: Path | None,
     html: Path | None,
     force: bool,
     max_scores: int | None,
     reasons: bool,
-    backbone: str | None,
     **options: Any,
 ) -> None:
-    """Suggest labels for SOURCE: a folder, a table or one photo. Nothing in it is changed.
+    """Suggest labels for SOURCE: folders, tables or photos. Nothing in it is changed.
 
-    With no model and no names, a built-in general vocabulary is used.
+    With no model, it learns on the spot from the photos' own keywords and from your answers. With
+    no names either, it uses a built-in vocabulary.
 
     \b
     Example:
@@ -78,29 +71,20 @@ def command(
       metaclassify annotate Photos/ --model model.h5 -o results.csv
       metaclassify annotate Photos/ --model model.h5 --html review.html
     """
-    if sum(given is not None for given in (model, labels, vocabulary)) > 1:
-        raise SettingsError("give one of --model, --labels and --vocabulary")
-    if model and backbone:
-        raise SettingsError("a model brings its own backbone; leave out --backbone")
-    if labels and Path(labels).suffix and os.path.isfile(labels):
-        raise SettingsError(f"{labels} is a file, and --labels takes names; use --vocabulary")
     results, page = check_outputs(
         {"results": output, "review page": html},
-        [source, model, vocabulary, backbone, *options.values()],
+        [sources, *options.values()],
         force,
     )
     if output:
         check_results_path(output)
-    check_exists(source, SOURCE)
-    check_exists(vocabulary, f"{VOCABULARY}, or the names themselves with --labels")
+    for source in sources:
+        check_exists(source, SOURCE)
     if reasons and not html and not (output and output.suffix.lower() == ".jsonl"):
         log.warning("CSV has no place for reasons; to see them, use -o FILE.jsonl or --html.")
         reasons = False
-    names = vocabulary if labels is None else labels.split(",")
-    annotator = metaclassify.load(model) if model else metaclassify.from_names(names, backbone)
-
-    annotations = annotator.annotate(
-        source, neighbours=False, reasons=reasons or bool(html), **options
+    annotations = classifier_for(options).annotate(
+        sources, neighbours=False, reasons=reasons or bool(html), **options
     )
     predictions: Iterable[metaclassify.Prediction] = list(annotations) if html else annotations
     if results:

@@ -9,6 +9,7 @@ from metaclassify.classifier.container import ModelFile
 from metaclassify.classifier.format_1 import upgraded
 from metaclassify.cli.options import PATH
 from metaclassify.cli.output import print_table
+from metaclassify.cli.quality import print_summaries
 from metaclassify.collection.labels import YES
 from metaclassify.encoders.state import backbone_from_state
 from metaclassify.methods import find_method
@@ -43,6 +44,7 @@ def command(model: Path) -> None:
             for i, term in enumerate(state["labels"])
         ]
     )
+    print_summaries(state["history"]["labels"])
 
 
 def _facts(state: State) -> Iterator[tuple[str, object]]:

@@ -25,6 +25,7 @@ COMMANDS = {
     "search": "Find photos by a phrase, or photos that look like one.",
     "train": "Learn labels from a source and save the model.",
     "eval": "Measure a model against the truth.",
+    "ask": "Write the questions whose answers would teach the most.",
     "annotate": "Suggest labels for photos, with a model or from label names alone.",
     "vocabulary": "Print the built-in vocabulary, to edit it.",
     "apply": "Write suggested labels into XMP sidecars.",

@@ -61,5 +61,9 @@ def command(
     if rows:
         print_table([("similarity", "image", f"shared {column or 'tags'}", "labels"), *rows])
     else:
-        click.echo(f"No other photo has {column or 'tags'} like those of {photo}.", err=True)
+        click.echo(
+            f"No other photo has {column or 'tags'} like those of {photo}. For photos that look "
+            "like it, run: metaclassify search SOURCE --like PHOTO",
+            err=True,
+        )
     finish(problems)

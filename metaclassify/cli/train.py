@@ -8,8 +8,10 @@ import click
 import metaclassify
 from metaclassify.classifier.container import check_name
 from metaclassify.cli.checks import VOCABULARY, check_exists, check_outputs, force_option
+from metaclassify.cli.classifiers import answers_option
 from metaclassify.cli.options import PATH, backbone_option, encoder_options, features_option
 from metaclassify.cli.output import counted, finish
+from metaclassify.cli.quality import print_summaries
 from metaclassify.cli.sections import Sectioned
 from metaclassify.cli.source import source_options
 from metaclassify.methods import METHODS
@@ -29,17 +31,18 @@ def _setting(flag: str, kind: Any, text: str, default: object = None) -> Any:
 
 
 @click.command("train", cls=Sectioned)
-@click.argument("source", type=PATH)
+@click.argument("sources", metavar="SOURCE...", type=PATH, nargs=-1, required=True)
 @click.option("-o", "--output", type=PATH, required=True, help="The .h5 file to write.")
 @force_option
 @_setting("--arch", METHODS, "The method.")
 @backbone_option
 @features_option
 @_setting("--vocabulary", PATH, "The keywords to learn: one a line, or Lightroom's list.")
+@answers_option
 @click.option(
     "--only-with-term",
     is_flag=True,
-    help="Take a photo with no term of the vocabulary as unlabelled, not as a negative.",
+    help="Take a photo with one term as reviewed for all, and one with none as unlabelled.",
 )
 @click.option(
     "--train-on-added", is_flag=True, help="Learn from the keywords that apply wrote, too."
@@ -65,7 +68,7 @@ def _setting(flag: str, kind: Any, text: str, default: object = None) -> Any:
 @_setting("--wnet", str, "The published wn2vec.txt.", "built from WordNet")
 @encoder_options
 @source_options
-def command(source: Path, output: Path, force: bool, **options: Any) -> None:
+def command(sources: tuple[Path, ...], output: Path, force: bool, **options: Any) -> None:
     """Learn the labels of SOURCE, and save the model.
 
     SOURCE is a table with the columns image,tags,labels,split. With --vocabulary it can be a
@@ -77,10 +80,10 @@ def command(source: Path, output: Path, force: bool, **options: Any) -> None:
       metaclassify train Photos/ --vocabulary terms.txt -o model.h5
     """
     check_name(output)
-    [model] = check_outputs({"model": output}, [source, *options.values()], force)
+    [model] = check_outputs({"model": output}, [sources, *options.values()], force)
     assert model
     check_exists(options["vocabulary"], VOCABULARY)
-    classifier = metaclassify.train(source, **{k: x for k, x in options.items() if x is not None})
+    classifier = metaclassify.train(sources, **{k: x for k, x in options.items() if x is not None})
     classifier.save(model)
     score = classifier.history["validation_map_label"]
     click.echo(
@@ -89,4 +92,5 @@ def command(source: Path, output: Path, force: bool, **options: Any) -> None:
         f"{classifier.history['photos']['train']:,} training photos"
         + ("" if score is None else f", validation map_label {score:.2f}")
     )
+    print_summaries(classifier.history["labels"])
     finish(classifier.problems)

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from scipy import sparse
 
+from metaclassify.collection.answers import AnswerStore
+from metaclassify.collection.identity import identify
 from metaclassify.collection.photos import Photo
 from metaclassify.collection.vocabulary import Vocabulary
 from metaclassify.keywords.spelling import fold
@@ -28,6 +31,8 @@ class LabelRule:
     """Whether the keywords that ``apply`` wrote count as the photo's own."""
     empty_is_unknown: bool = False
     """Whether an empty labels cell says nothing, rather than that no label applies."""
+    from_table: bool = True
+    """Whether a table's labels and splits count. Annotating never looks at them."""
 
 
 @dataclass(frozen=True)
@@ -36,9 +41,29 @@ class Truth:
     """(photos, labels) of `YES`, `NO` and `UNKNOWN`."""
     by_keywords: np.ndarray
     """Where only a photo's keywords speak: a term that is among them, or is missing from them."""
+    by_answers: np.ndarray
+    """Where a person has answered, or has deleted a keyword of ours."""
 
-    def __getitem__(self, index: slice | np.ndarray | tuple) -> "Truth":
-        return Truth(self.values[index], self.by_keywords[index])
+    def __getitem__(self, index: int | slice | np.ndarray | tuple) -> "Truth":
+        return Truth(self.values[index], self.by_keywords[index], self.by_answers[index])
+
+    def __setitem__(self, index: np.ndarray, other: "Truth") -> None:
+        for name, matrix in vars(self).items():
+            matrix[index] = getattr(other, name)
+
+    def beside(self, other: "Truth") -> "Truth":
+        """With the labels of ``other`` too."""
+        return Truth(*(np.hstack([x, getattr(other, name)]) for name, x in vars(self).items()))
+
+    @property
+    def answers(self) -> np.ndarray:
+        """The values that answers gave, and `UNKNOWN` elsewhere."""
+        return np.where(self.by_answers, self.values, np.int8(UNKNOWN))
+
+    @property
+    def written(self) -> np.ndarray:
+        """Where a term is among a photo's own keywords."""
+        return np.asarray(self.by_keywords & (self.values == YES))
 
     @property
     def unwritten(self) -> np.ndarray:
@@ -58,41 +83,75 @@ def truth_of(
 ) -> Truth:
     """What the source says of each photo and term; ``answers`` has an entry for each photo.
 
-    An answer outranks a keyword or a labels cell, which outrank a keyword that was deleted.
+    An answer outranks a keyword, which outranks a labels cell. But a keyword of ours that the
+    person accepted and later deleted is a no.
     """
-    terms = _Terms(vocabulary)
-    values = np.full((len(photos), len(vocabulary.terms)), UNKNOWN, np.int8)
-    by_keywords = np.zeros(values.shape, bool)
-    # A labels column says nothing against a term that only the keywords use.
-    listed: slice | list[int] = slice(None)
-    if rule.from_keywords:
-        listed = terms.with_parents({label for photo in photos for label in photo.labels or ()})
-
+    terms, shape = _Terms(vocabulary), (len(photos), len(vocabulary.terms))
+    truth = Truth(np.full(shape, UNKNOWN, np.int8), np.zeros(shape, bool), np.zeros(shape, bool))
+    if rule.from_table:
+        _read_table(photos, terms, rule, answers or (), truth.values)
     for row, photo in enumerate(photos):
+        if rule.from_keywords and not (rule.from_table and photo.split == "unlabelled"):
+            _read_keywords(photo, terms, rule, truth.values[row], truth.by_keywords[row])
+        if photo.deleted or (answers and answers[row]):
+            _read_answers(photo, answers[row] if answers else {}, terms, truth[row])
+    return truth
+
+
+def read_answers(
+    store: AnswerStore, photos: Sequence[Photo], ids: Iterable[str] | None = None
+) -> list[Answers]:
+    """Each photo's answers. The photos are identified unless their ``ids`` are given."""
+    found: list[Answers] = [{}] * len(photos)
+    if store.labels():
+        identities = identify([photo.path for photo in photos]) if ids is None else ids
+        for (row, label), is_yes in store.read(photos, list(map(str, identities))).items():
+            found[row] = {**found[row], label: is_yes}
+    return found
+
+
+def implications(vocabulary: Vocabulary) -> sparse.csr_array:
+    """(labels, labels): 1 where the row's label implies the column's, which includes itself."""
+    terms = _Terms(vocabulary)
+    pairs = {
+        (row, x) for row, name in enumerate(vocabulary.names) for x in terms.with_parents([name])
+    }
+    return sparse.csr_array((np.ones(len(pairs), np.int16), tuple(zip(*pairs, strict=True))))
+
+
+def _read_table(
+    photos: Sequence[Photo],
+    terms: "_Terms",
+    rule: LabelRule,
+    answers: Sequence[Answers],
+    values: np.ndarray,
+) -> None:
+    # A labels column says nothing against a label that only keywords or answers speak of.
+    is_listed = np.full(values.shape[1], not rule.from_keywords)
+    is_listed[terms.exactly({label for given in answers for label in given})] = False
+    is_listed[terms.with_parents({label for x in photos for label in x.labels or ()})] = True
+    noes = np.where(is_listed, np.int8(NO), np.int8(UNKNOWN))
+    for photo, line in zip(photos, values, strict=True):
         if photo.split == "unlabelled":
             continue
-        line = values[row]
-        if photo.deleted:
-            line[terms.exactly(photo.deleted)] = NO
         if photo.absent is not None:
             line[terms.exactly(photo.absent)] = NO
         elif photo.labels or (photo.labels is not None and not rule.empty_is_unknown):
-            line[listed] = NO
+            line[:] = noes
         if photo.labels:
             line[terms.with_parents(photo.labels)] = YES
-        if rule.from_keywords:
-            _read_keywords(photo, terms, rule, line, by_keywords[row])
 
-    for row, given in enumerate(answers or ()):
-        if given:
-            yeses, noes = ([x for x in given if given[x] == is_yes] for is_yes in (True, False))
-            for columns, value in (
-                (terms.with_children(noes), NO),
-                (terms.with_parents(yeses), YES),
-                (terms.exactly(noes), NO),
-            ):
-                values[row, columns], by_keywords[row, columns] = value, False
-    return Truth(values, by_keywords)
+
+def _read_answers(photo: Photo, given: Answers, terms: "_Terms", truth: Truth) -> None:
+    yeses, noes = ([x for x in given if given[x] == is_yes] for is_yes in (True, False))
+    deleted = set(terms.exactly(photo.deleted)).difference(terms.exactly(photo.tags))
+    for columns, value in (
+        (terms.with_children(noes), NO),
+        (terms.with_parents(yeses), YES),
+        ([*terms.exactly(noes), *deleted], NO),
+    ):
+        truth.values[columns] = value
+        truth.by_keywords[columns], truth.by_answers[columns] = False, True
 
 
 def _read_keywords(

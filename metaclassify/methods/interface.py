@@ -1,8 +1,9 @@
 """What a method offers. Keras is imported only to fit, so that scoring can do without it."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol, TypedDict
 
 import numpy as np
 
@@ -25,15 +26,21 @@ if TYPE_CHECKING:
 class InputBuilder(Protocol):
     """The one place where photos become a model's inputs, in training and ever after."""
 
-    @property
-    def takes_neighbours(self) -> bool:
-        """Whether the network is run on several draws of each photo's neighbours."""
-
     def __call__(self, photos: PhotoSet, pool: Pool) -> tuple[ModelInputs, Matches]:
         """The inputs, and the neighbours that went into them."""
 
     def state(self) -> State:
         """What the model file must keep to make these inputs again."""
+
+
+class LabelSummary(TypedDict):
+    """How a label was learned that had no complete table of labels."""
+
+    keywords: int
+    coverage: float
+    """Of the keyworded photos that show it, the estimated share that carry its keyword."""
+    estimate: dict[str, Any] | None
+    """Its expected precision and recall, unless its keywords were complete enough to test on."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,7 @@ class Fitted:
     held_out_truth: np.ndarray
     scored_by_name: tuple[int, ...] = ()
     """Labels whose logits the network cannot give, so that their names must stand in."""
+    summaries: Mapping[int, LabelSummary] = field(default_factory=dict)
 
 
 class Method(ABC):

@@ -136,10 +136,6 @@ class NeighbourInputs:
     net: NeighbourNet
     settings: Settings
 
-    @property
-    def takes_neighbours(self) -> bool:
-        return self.net.neighbours
-
     def __call__(self, photos: PhotoSet, pool: Pool) -> tuple[ModelInputs, Matches]:
         settings, feed = self.settings, self.settings.feed or "id"
         own: dict[str, Vectors] = {"features": photos.features}

@@ -1,12 +1,16 @@
-"""The default model: stacking, with one meta-learner that all labels share."""
+"""The default model: a stack whose meta-learner all labels share, and a linear model beside it."""
 
 from dataclasses import dataclass, replace
+
+import numpy as np
 
 from metaclassify.framework import keras, layers
 from metaclassify.models.blocks import Inputs, Tensor, dense, hidden, join
 from metaclassify.models.spec import ModelSpec
 
 HEADS = 4
+PRIORS = 2
+"""Each label's name logit and tag lift."""
 _UNITS_A_HEAD = 32
 
 
@@ -18,8 +22,8 @@ class MetaLearner:
 
 
 @dataclass(frozen=True)
-class FusionNetwork:
-    """The model, and the parts of it that are fitted one after another."""
+class Stack:
+    """The stacked model, and the parts of it that are fitted one after another."""
 
     model: keras.Model
     image_inputs: list[str]
@@ -29,26 +33,61 @@ class FusionNetwork:
     meta_learner: MetaLearner
 
 
-def fusion(spec: ModelSpec, meta_features: int) -> FusionNetwork:
+def stack(inputs: Inputs, image: Tensor, meta_features: int) -> Stack:
     """Two base learners' scores join the other meta-features, and the heads are averaged."""
-    inputs = Inputs(spec)
+    spec = inputs.spec
     landmarks = dense(spec.h, spec, activation="exponential", name="landmarks")
     pixel_learner = dense(spec.labels, spec, name="pixel_learner")
     tag_learner = dense(spec.labels, spec, name="tag_learner")
 
-    image = join([layers.UnitNormalization()(x) for x in (inputs.features, *inputs.blocks)])
     scores = [pixel_learner(join([image, landmarks(image)])), tag_learner(inputs.tags)]
     stacked = join(
-        [
-            *(layers.Reshape((spec.labels, 1))(x) for x in scores),
-            inputs.raw("meta_features", spec.labels, meta_features),
-        ]
+        [*map(_as_column, scores), inputs.raw("meta_features", spec.labels, meta_features)]
     )
     meta_learner = _meta_learner(stacked, spec)
-    logits = layers.GlobalAveragePooling1D(name="logits")(meta_learner.model(stacked))
-    model = keras.Model(inputs.used, logits)
+    logits = layers.GlobalAveragePooling1D(name="stacked_logits")(meta_learner.model(stacked))
+    model = keras.Model(dict(inputs.used), logits)
     image_inputs = ["features", *spec.blocks]
-    return FusionNetwork(model, image_inputs, landmarks, pixel_learner, tag_learner, meta_learner)
+    return Stack(model, image_inputs, landmarks, pixel_learner, tag_learner, meta_learner)
+
+
+def image_features(inputs: Inputs) -> Tensor:
+    """Each block standardised and at length one."""
+    return join([layers.UnitNormalization()(x) for x in (inputs.features, *inputs.blocks)])
+
+
+def less_novelty(logits: Tensor, inputs: Inputs, kernel: np.ndarray, bias: np.ndarray) -> Tensor:
+    """Lower all the logits of a photo that is far from every label's centroid."""
+    familiarity = layers.Dense(len(bias), name="familiarity")
+    nearness = familiarity(layers.UnitNormalization()(inputs.used["features"]))
+    familiarity.set_weights([kernel, bias])
+    nearest = layers.GlobalMaxPooling1D()(_as_column(nearness))
+    return layers.Subtract()([logits, layers.ReLU()(layers.Rescaling(-1.0)(nearest))])
+
+
+def linear(
+    inputs: Inputs,
+    image: Tensor,
+    stacked_logits: Tensor | None,
+    label_weights: np.ndarray,
+    image_weights: np.ndarray,
+    intercepts: np.ndarray,
+) -> Tensor:
+    """The pixels' logits, plus each label's own mix of its priors and its stacked logit."""
+    labels = inputs.spec.labels
+    scores = [inputs.raw("priors", labels, PRIORS)]
+    if stacked_logits is not None:
+        scores.append(_as_column(stacked_logits))
+    mix = layers.EinsumDense("blk,lk->bl", (labels,), name="mix")
+    pixels = layers.Dense(labels, name="linear_pixels")
+    logits = layers.Add()([mix(join(scores)), pixels(image)])
+    mix.set_weights([label_weights[:, : PRIORS + len(scores) - 1]])
+    pixels.set_weights([image_weights, intercepts])
+    return logits
+
+
+def _as_column(x: Tensor) -> Tensor:
+    return layers.Reshape((x.shape[1], 1))(x)
 
 
 def _meta_learner(like: Tensor, spec: ModelSpec) -> MetaLearner:

@@ -11,6 +11,7 @@ from metaclassify.neighbours.cosine import CosineIndex
 from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.neighbours.pool import Pool
 from metaclassify.neighbours.protocols import uniform_hash
+from metaclassify.semantics.tagsets import places_in
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,16 @@ class Bank:
     def votes(self) -> np.ndarray:
         """The voters' truth."""
         return self.truth[self.labelled]
+
+    def truth_of(self, seeds: np.ndarray) -> np.ndarray:
+        """(seeds, labels), unknown for a photo that is not in the bank."""
+        places = places_in(self._sorted_seeds[0], seeds)
+        truth = self.truth[self._sorted_seeds[1][places]]
+        return np.where(places[:, None] < 0, np.int8(UNKNOWN), truth)
+
+    @cached_property
+    def _sorted_seeds(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.unique(self.pool.photos.seeds, return_index=True)
 
     def holds_copy(self, photos: PhotoSet) -> np.ndarray:
         """Which of ``photos`` are copies of a labelled one."""

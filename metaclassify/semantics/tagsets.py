@@ -81,6 +81,11 @@ class TagSets:
         )
         return TagSets(matrix, self.hashes[used], None if self.words is None else self.words[used])
 
+    def without(self, hashes: np.ndarray) -> "TagSets":
+        kept = np.flatnonzero(~np.isin(self.hashes, hashes))
+        words = None if self.words is None else self.words[kept]
+        return TagSets(self.matrix[:, kept], self.hashes[kept], words)
+
     def over(self, vocabulary: np.ndarray) -> sparse.csr_array:
         """(photos, vocabulary), for sorted distinct hashes; other tags are left out."""
         columns = places_in(vocabulary, self.hashes)[self.matrix.indices]

@@ -49,14 +49,39 @@ class Calibration:
     """For each of ``PRECISIONS``, the lowest probability that gave it on validation."""
     zero_shot: Sequence[int] = ()
     """Labels that are scored by their names, for which no precision can be promised."""
+    estimated: Sequence[int] = ()
+    """Labels with no held-out truth, whose logits are log-odds as they stand."""
 
-    def except_for(self, labels: Sequence[int], threshold: float) -> "Calibration":
-        thresholds = self.thresholds.copy()
-        thresholds[list(labels)] = threshold
-        return replace(self, thresholds=thresholds, zero_shot=labels)
+    @classmethod
+    def identity(cls, labels: int) -> "Calibration":
+        return cls(np.ones(labels), np.zeros(labels), np.full(labels, 0.5), PRECISIONS)
+
+    def except_for(self, labels: Sequence[int], zero_shot: Sequence[int]) -> "Calibration":
+        """With these labels chosen wherever they are more likely right than wrong."""
+        is_kept = ~np.isin(np.arange(len(self.slopes)), labels)
+        return Calibration(
+            np.where(is_kept, self.slopes, 1),
+            np.where(is_kept, self.intercepts, 0),
+            np.where(is_kept, self.thresholds, 0.5),
+            self.precision_thresholds,
+            list(zero_shot),
+            list(labels),
+        )
+
+    def with_one_more(self) -> "Calibration":
+        """With one more label, whose logits are log-odds as they stand."""
+        return replace(
+            self,
+            slopes=np.append(self.slopes, 1),
+            intercepts=np.append(self.intercepts, 0),
+            thresholds=np.append(self.thresholds, 0.5),
+        )
+
+    def log_odds(self, logits: np.ndarray) -> np.ndarray:
+        return np.asarray(logits * self.slopes + self.intercepts, np.float32)
 
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
-        return np.asarray(expit(logits.astype(float) * self.slopes + self.intercepts))
+        return np.asarray(expit(self.log_odds(logits), dtype=float))
 
     def choose(self, probabilities: np.ndarray, choice: Choice) -> np.ndarray:
         """(photos, labels) booleans."""
@@ -70,8 +95,11 @@ class Calibration:
             return self.thresholds if choice.top_k is None else 0.0
         if self.precision_thresholds is None:
             raise SettingsError("a precision is promised only by a trained model; use --threshold")
-        least = self.precision_thresholds[np.searchsorted(PRECISIONS, choice.precision - 1e-9)]
-        return np.where(np.isin(np.arange(len(self.thresholds)), self.zero_shot), np.inf, least)
+        pooled = self.precision_thresholds[np.searchsorted(PRECISIONS, choice.precision - 1e-9)]
+        least = np.full(len(self.thresholds), pooled)
+        least[list(self.estimated)] = max(choice.precision, 0.5)
+        least[list(self.zero_shot)] = np.inf
+        return least
 
 
 def calibrate(logits: np.ndarray, truth: np.ndarray, per_label: bool = True) -> Calibration:

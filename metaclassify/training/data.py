@@ -6,7 +6,8 @@ from itertools import compress
 import numpy as np
 
 from metaclassify.collection import Collection, Photo
-from metaclassify.collection.labels import NO, YES, LabelRule, Truth, truth_of
+from metaclassify.collection.answers import AnswerStore
+from metaclassify.collection.labels import NO, YES, LabelRule, Truth, read_answers, truth_of
 from metaclassify.collection.vocabulary import Vocabulary, read_vocabulary
 from metaclassify.encoders import Backbone
 from metaclassify.errors import InputError, Problem, SettingsError, some_of
@@ -38,6 +39,8 @@ class Needs:
     uses_tags: bool = False
     cross_validates: bool = False
     """Whether it can do without a validation part."""
+    reads_names: bool = False
+    """Whether it can do without labelled photos."""
     backbone: Backbone | None = None
     """For a method that trains its own, what stands in until then."""
 
@@ -85,10 +88,12 @@ class TrainingData:
                 "add photos without it, or use the default --arch, which needs no negatives"
             )
 
-    def rare_labels(self, fate: str) -> list[int]:
+    def rare_labels(self, fate: str, unless_answered: bool = False) -> list[int]:
         """The labels with too few examples to learn from, each of which is named in a warning."""
-        counts = (self.truth.values[self.splits == "train"] == YES).sum(axis=0)
-        rare = np.flatnonzero(counts < LEAST_EXAMPLES).tolist()
+        truth = self.truth[self.splits == "train"]
+        counts = (truth.values == YES).sum(axis=0)
+        is_taught = truth.by_answers.sum(axis=0) >= LEAST_EXAMPLES
+        rare = np.flatnonzero((counts < LEAST_EXAMPLES) & ~(is_taught & unless_answered)).tolist()
         if rare:
             names = [f"{self.vocabulary.terms[label].name} ({counts[label]})" for label in rare]
             log.warning(
@@ -101,13 +106,16 @@ class TrainingData:
 
 
 def labels_to_learn(collection: Collection, config: DataConfig) -> tuple[Vocabulary, LabelRule]:
-    """The vocabulary's terms among the keywords, or else the labels of the table."""
+    """The vocabulary's terms, or else the labels of the table and of the answers."""
     if config.vocabulary is not None:
         vocabulary = config.vocabulary
         if not isinstance(vocabulary, Vocabulary):
             vocabulary = read_vocabulary(vocabulary)
         return vocabulary, config.label_rule(from_keywords=True)
+    answered = AnswerStore(collection, config.answers).labels()
     if not collection.labels:
+        if answered:
+            return Vocabulary.of(answered), config.label_rule(from_keywords=True)
         raise InputError(
             f"{collection.source}: no photo has labels; add a labels column, "
             "or pass --vocabulary FILE to learn from the photos' keywords"
@@ -119,7 +127,7 @@ def labels_to_learn(collection: Collection, config: DataConfig) -> tuple[Vocabul
             f"{collection.source}: {empty:,} of {len(photos):,} labels cells are empty. "
             "Do they mean none or unknown? Say which with --empty-labels"
         )
-    return Vocabulary.of(collection.labels), config.label_rule(from_keywords=False)
+    return Vocabulary.of([*collection.labels, *answered]), config.label_rule(from_keywords=False)
 
 
 def training_data(
@@ -131,6 +139,7 @@ def training_data(
     needs: Needs,
 ) -> TrainingData:
     vocabulary, rule = labels_to_learn(collection, config)
+    store = AnswerStore(collection, config.answers)
     featurizer = Featurizer(
         backbone,
         hidden=frozenset(vocabulary.words() if rule.from_keywords else ()),
@@ -139,14 +148,17 @@ def training_data(
     photos, photoset, problems = featurizer.read(collection, matrix)
     _check_metadata(collection, photoset, settings, needs)
 
-    truth = truth_of(photos, vocabulary, rule)
+    answers = read_answers(store, photos, map(bytes.decode, photoset.ids))
+    truth = truth_of(photos, vocabulary, rule, answers)
     groups = copy_groups(photoset)
     splits = assign_splits(
         photos, photoset, truth.closed_world(), groups, settings.seed, needs.cross_validates
     )
+    _keep_answers_in_training(splits, photos, groups, truth)
     if not rule.from_keywords:
         vocabulary, truth = _without_test_only_labels(vocabulary, truth, splits)
-    _check_enough(collection, truth.values[splits == "train"])
+    if not (needs.reads_names and (rule.from_keywords or truth.by_answers.any())):
+        _check_enough(collection, truth.values[splits == "train"])
 
     seen = _in_identity_order(np.isin(splits, ("train", "unlabelled")), photoset)
     tags, space_settings = photoset.tags.take(seen), config.space_settings(settings, backbone)
@@ -184,11 +196,20 @@ def _in_identity_order(chosen: np.ndarray, photos: PhotoSet) -> np.ndarray:
     return rows[np.argsort(photos.seeds[rows], kind="stable")]
 
 
+def _keep_answers_in_training(
+    splits: np.ndarray, photos: list[Photo], groups: np.ndarray, truth: Truth
+) -> None:
+    """An answer cost somebody's time, so none is held out unless the source's own split says so."""
+    is_free = np.array([photo.split in (None, "unlabelled") for photo in photos])
+    is_answered = np.isin(groups, groups[truth.by_answers.any(axis=1)])
+    splits[is_free & is_answered & (splits != "unlabelled")] = "train"
+
+
 def _without_test_only_labels(
     vocabulary: Vocabulary, truth: Truth, splits: np.ndarray
 ) -> tuple[Vocabulary, Truth]:
     """Not even the list of labels may depend on the test photos."""
-    kept = (truth.values[splits != "test"] == YES).any(axis=0)
+    kept = ((truth.values == YES) | truth.by_answers)[splits != "test"].any(axis=0)
     if not kept.all():
         left_out = list(compress(vocabulary.names, ~kept))
         log.warning("Left out, as only test photos have them: %s", some_of(left_out))

@@ -4,7 +4,7 @@ from PIL import Image
 from toy import draw, read_rows, scores_of, write_table
 
 import metaclassify
-from metaclassify.classifier import annotator
+from metaclassify.classifier import source_scores
 from metaclassify.errors import InputError, SettingsError
 
 
@@ -19,7 +19,7 @@ def test_order_batch_size_and_company_change_nothing(
 ):
     classifier, rows = trained(**options), read_rows(table)
     scores = scores_of(classifier.annotate(table))
-    monkeypatch.setattr(annotator, "_BATCH_SIZE", 7)
+    monkeypatch.setattr(source_scores, "BATCH_SIZE", 7)
     some = scores_of(classifier.annotate(write_table(tmp_path / "some.csv", rows[::-5])))
     np.testing.assert_allclose(some, scores[::-5], atol=1e-5)
     one = classifier.predict(rows[3]["image"], rows[3]["tags"].split(";")[::-1])

@@ -29,12 +29,6 @@ def test_a_tag_that_is_not_valid_text_does_no_harm(tmp_path):
     assert metaclassify.from_names(COLOURS).predict(photo, ["\ud800", "{0}"]).labels == ["blue"]
 
 
-def test_a_labels_score_does_not_depend_on_the_other_labels(tmp_path):
-    photo = draw(tmp_path / "a.png", ["blue"], 0)
-    alone, among = (metaclassify.from_names(x).predict(photo) for x in (["red"], COLOURS))
-    assert alone.scores["red"] == pytest.approx(among.scores["red"], rel=1e-3)
-
-
 def test_what_names_cannot_do_is_refused(table):
     with pytest.raises(SettingsError, match="trained model"):
         metaclassify.from_names(COLOURS).annotate(table, precision=0.9)

@@ -1,9 +1,13 @@
-"""The default method: stacking of base learners on pixels, tags, names and neighbours."""
+"""The default method, which learns each label from whatever there is.
+
+Complete labels go to a stack of base learners on pixels, tags, names and neighbours. The others
+start from their names, which keywords and answers then correct through a linear model.
+"""
 
 from dataclasses import replace
 
 from metaclassify.featurizer import Featurizer
-from metaclassify.methods.fusion.meta_features import FusionInputs
+from metaclassify.methods.fusion.inputs import FusionInputs
 from metaclassify.methods.interface import Fitted, Method
 from metaclassify.neighbours.bank import Bank
 from metaclassify.semantics.tagsets import State
@@ -17,12 +21,12 @@ class Fusion(Method):
 
     def needs(self, settings: Settings) -> Needs:
         spaces = {"text", settings.feed or "text", *{settings.neighbours} - {"id"}}
-        return Needs(frozenset(spaces), uses_tags=True, cross_validates=True)
+        return Needs(frozenset(spaces), uses_tags=True, cross_validates=True, reads_names=True)
 
     def fit(self, data: TrainingData) -> Fitted:
-        from metaclassify.methods.fusion.stacking import fit_stack
+        from metaclassify.methods.fusion.fit import fit_fusion
 
-        return fit_stack(data)
+        return fit_fusion(data)
 
     def input_builder(
         self, state: State, settings: Settings, featurizer: Featurizer, bank: Bank

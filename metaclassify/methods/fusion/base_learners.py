@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from metaclassify.framework import keras
-from metaclassify.models.fusion import FusionNetwork
+from metaclassify.models.fusion import Stack
 from metaclassify.models.inputs import ModelInputs
 from metaclassify.parallel import slices
 
@@ -35,22 +35,22 @@ class BaseLearner:
 
 
 def fit_base_learners(
-    network: FusionNetwork, load: Loader, targets: np.ndarray, folds: np.ndarray, seed: int
+    stack: Stack, load: Loader, targets: np.ndarray, folds: np.ndarray, seed: int
 ) -> list[BaseLearner]:
     """Set the layers' weights from all the photos; ``targets`` are centred."""
     rows = np.random.default_rng(seed).permutation(len(targets))[: LANDMARKS + _BATCH_SIZE]
-    _place_landmarks(network.landmarks, _feeding(network.landmarks, network)(load(rows)))
-    learners = {network.pixel_learner: _PIXEL_PENALTY, network.tag_learner: _TAG_PENALTY}
+    _place_landmarks(stack.landmarks, _feeding(stack.landmarks, stack)(load(rows)))
+    learners = {stack.pixel_learner: _PIXEL_PENALTY, stack.tag_learner: _TAG_PENALTY}
     return [
-        _fit_ridge(layer, _feeding(layer, network), penalty, load, targets, folds)
+        _fit_ridge(layer, _feeding(layer, stack), penalty, load, targets, folds)
         for layer, penalty in learners.items()
     ]
 
 
-def _feeding(layer: keras.Layer, network: FusionNetwork) -> Regressors:
+def _feeding(layer: keras.Layer, stack: Stack) -> Regressors:
     """What the layer is given, computed by the part of the model that comes before it."""
-    names = ["tags"] if layer is network.tag_learner else network.image_inputs
-    front = keras.Model({name: network.model.input[name] for name in names}, layer.input)
+    names = ["tags"] if layer is stack.tag_learner else stack.image_inputs
+    front = keras.Model({name: stack.model.input[name] for name in names}, layer.input)
     return lambda inputs: np.asarray(front(inputs.only(names).of_photos(slice(None))))
 
 

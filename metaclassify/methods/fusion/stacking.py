@@ -6,26 +6,28 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from metaclassify.collection.labels import UNKNOWN
 from metaclassify.featurizer import Featurizer
 from metaclassify.framework import keras
-from metaclassify.methods.fusion.base_learners import LANDMARKS, BaseLearner, fit_base_learners
-from metaclassify.methods.fusion.label_names import LabelNames
-from metaclassify.methods.fusion.meta_features import META_FEATURES, FusionInputs, base_inputs
+from metaclassify.methods.fusion.base_learners import fit_base_learners
+from metaclassify.methods.fusion.inputs import base_inputs
+from metaclassify.methods.fusion.label_names import LabelNames, NameScorer
+from metaclassify.methods.fusion.meta_features import META_FEATURES, MetaFeatures
+from metaclassify.methods.fusion.novelty import familiarity, is_closed_set
 from metaclassify.methods.fusion.tag_statistics import TagStatistics, regression_targets
-from metaclassify.methods.interface import Fitted
+from metaclassify.models.blocks import Inputs, Tensor
 from metaclassify.models.feed import shuffled_passes
-from metaclassify.models.fusion import HEADS, FusionNetwork, MetaLearner, fusion
+from metaclassify.models.fusion import HEADS, MetaLearner, Stack, less_novelty, stack
 from metaclassify.models.inputs import ModelInputs
 from metaclassify.models.scoring import Scorer
-from metaclassify.models.spec import SCALING_SAMPLE, ModelSpec, Scaling, log_odds
+from metaclassify.models.spec import SCALING_SAMPLE
 from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.neighbours.protocols import uniform_hash
 from metaclassify.parallel import slices
 from metaclassify.progress import progress
 from metaclassify.semantics.tagsets import TagSets
-from metaclassify.training.calibration import calibrate
 from metaclassify.training.data import TrainingData
-from metaclassify.training.loop import fit, start_afresh
+from metaclassify.training.loop import fit
 from metaclassify.training.recipes import Recipe, default_recipe, thesis_recipe
 from metaclassify.training.settings import Settings
 from metaclassify.training.splits import fold_numbers, stratified
@@ -48,28 +50,42 @@ class OutOfFold(NamedTuple):
     is_original: np.ndarray
 
 
-def fit_stack(data: TrainingData) -> Fitted:
+class FittedStack(NamedTuple):
+    logits: Tensor
+    meta_features: MetaFeatures
+    held_out_logits: np.ndarray
+    held_out_truth: np.ndarray
+
+
+def fit_stack(
+    inputs: Inputs, image: Tensor, data: TrainingData, truth: np.ndarray, names: NameScorer
+) -> FittedStack:
+    """Add the stack to a graph, and fit it. ``truth`` has a row for each of the data's photos."""
     settings = data.settings
-    by_name = tuple(data.rare_labels("are scored by their names"))
-    network, input_builder, examples = fit_base_level(data)
-    recipe = recipe_for(settings, len(data.rows("train")), len(data.vocabulary.terms))
-    logits, truth = fit_meta_learner(network.meta_learner, examples, settings, recipe)
-    if len(val := data.rows("val")):
-        inputs, _ = input_builder(data.photoset.take(val), data.pool("val"))
-        logits = np.vstack([logits, Scorer(network.model)(inputs)])
-        truth = np.vstack([truth, data.targets(val)])
-    calibration = calibrate(logits, truth, per_label=settings.loss == "bce")
-    return Fitted(
-        network.model,
-        input_builder,
-        calibration,
-        data,
-        recipe,
-        recipe.steps,
-        logits,
-        truth,
-        by_name,
-    )
+    train, val = (labelled_rows(data, truth, split) for split in ("train", "val"))
+    network = stack(inputs, image, len(META_FEATURES))
+    meta_features, examples = fit_base_level(network, data, train, truth[train], names)
+    recipe = recipe_for(settings, len(train), truth.shape[1])
+    held_out, held_truth = fit_meta_learner(network.meta_learner, examples, settings, recipe)
+    if len(val):
+        photos = data.photoset.take(val)
+        own = base_inputs(photos, settings)
+        stacked, _ = meta_features(photos, names.logits(photos), data.pool("val"))
+        logits = Scorer(network.model)(replace(own, own={**own.own, "meta_features": stacked}))
+        held_out, held_truth = np.vstack([held_out, logits]), np.vstack([held_truth, truth[val]])
+
+    logits = network.model.outputs[0]
+    if is_closed_set(truth[train]):
+        some = train[:SCALING_SAMPLE]
+        logits = less_novelty(
+            logits, inputs, *familiarity(data.photoset.features[some], truth[some])
+        )
+    return FittedStack(logits, meta_features, held_out, held_truth)
+
+
+def labelled_rows(data: TrainingData, truth: np.ndarray, split: str) -> np.ndarray:
+    rows = data.rows(split)
+    return rows[(truth[rows] != UNKNOWN).any(axis=1)]
 
 
 def recipe_for(settings: Settings, photos: int, labels: int) -> Recipe:
@@ -82,23 +98,20 @@ def recipe_for(settings: Settings, photos: int, labels: int) -> Recipe:
     return Recipe("adamw", 0.04, batch_size, steps, steps, weight_decay=decay)
 
 
-def fit_base_level(data: TrainingData) -> tuple[FusionNetwork, FusionInputs, OutOfFold]:
+def fit_base_level(
+    network: Stack, data: TrainingData, rows: np.ndarray, truth: np.ndarray, names: NameScorer
+) -> tuple[MetaFeatures, OutOfFold]:
     """Everything but the meta-learner, and the out-of-fold examples for that."""
-    settings, featurizer, rows = data.settings, data.featurizer, data.rows("train")
-    truth, tags = data.targets(rows), data.photoset.tags.take(rows)
+    settings, space, tags = data.settings, data.featurizer.text_space, data.photoset.tags.take(rows)
     hashes = uniform_hash(data.photoset.seeds[rows], settings.seed)
     folds = fold_numbers(stratified(truth, data.groups[rows], hashes), FOLDS)
 
     def load(some: np.ndarray) -> ModelInputs:
         return base_inputs(data.photoset.take(rows[some]), settings)
 
-    start_afresh(settings.seed)
-    spec = _spec(load(np.arange(min(len(rows), SCALING_SAMPLE))), truth)
-    network = fusion(spec, len(META_FEATURES))
     learners = fit_base_learners(network, load, regression_targets(truth), folds, settings.seed)
-    names = LabelNames.of(data.vocabulary, featurizer.text_space, featurizer.backbone)
-    statistics = TagStatistics.of(tags, truth)
-    builder = FusionInputs(settings, data.bank, featurizer.text_space, names, statistics)
+    statistics, label_names = TagStatistics.of(tags, truth), LabelNames.of(data.vocabulary, space)
+    meta_features = MetaFeatures(settings, data.bank, space, names, label_names, statistics)
 
     parts, pool, most = [], data.pool("train"), max(MAX_PAIRS // truth.shape[1] // FOLDS, 1)
     for fold in progress(range(folds.max() + 1), title="Cross-validating", unit="folds"):
@@ -107,14 +120,14 @@ def fit_base_level(data: TrainingData) -> tuple[FusionNetwork, FusionInputs, Out
         without = replace(
             TagStatistics.of(tags.take(others), truth[others]), rates=statistics.rates
         )
-        fold_builder = replace(builder, statistics=without)
-        for places, photos, is_original in _augmented(data.photoset.take(rows[own]), featurizer):
-            stacked = _stacked(
-                photos, fold, learners, fold_builder.meta_features(photos, pool)[0], settings
-            )
+        out_of_fold = replace(meta_features, statistics=without)
+        variants = _augmented(data.photoset.take(rows[own]), data.featurizer)
+        for places, photos, is_original in variants:
+            scores = [x.out_of_fold(base_inputs(photos, settings), fold) for x in learners]
+            stacked = np.dstack([*scores, out_of_fold(photos, names.logits(photos), pool)[0]])
             constants = (np.full(len(places), x) for x in (fold % HEADS, is_original))
             parts.append(OutOfFold(stacked, truth[own[places]], *constants))
-    return network, builder, OutOfFold(*map(np.concatenate, zip(*parts, strict=True)))
+    return meta_features, OutOfFold(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def fit_meta_learner(
@@ -144,29 +157,6 @@ class _MetaFeed(keras.utils.Sequence):
         stacked, truth, held_out_head, _ = (x[self.batches[index]] for x in self.examples)
         sees = held_out_head[:, None] != np.arange(HEADS)
         return stacked, np.float32(np.repeat(truth[:, None], HEADS, axis=1)), np.float32(sees)
-
-
-def _spec(sample: ModelInputs, truth: np.ndarray) -> ModelSpec:
-    scalings, rows = sample.scalings(), sample.of_photos(slice(None))
-    return ModelSpec(
-        labels=truth.shape[1],
-        features=scalings.pop("features"),
-        tags=scalings.pop("tags"),
-        blocks={name: Scaling.by_column(rows[name]) for name in scalings},
-        h=min(LANDMARKS, len(truth)),
-        prior=log_odds(truth),
-    )
-
-
-def _stacked(
-    photos: PhotoSet,
-    fold: int,
-    learners: list[BaseLearner],
-    meta_features: np.ndarray,
-    settings: Settings,
-) -> np.ndarray:
-    inputs = base_inputs(photos, settings)
-    return np.dstack([*(x.out_of_fold(inputs, fold) for x in learners), meta_features])
 
 
 def _moments(stacked: np.ndarray) -> list[np.ndarray]:

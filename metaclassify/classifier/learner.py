@@ -1,0 +1,304 @@
+"""A classifier at work on one source, where it learns from keywords and answers as they come."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit, logit
+
+from metaclassify.classifier.explanations import Explainer
+from metaclassify.classifier.prediction import Prediction, Reason
+from metaclassify.classifier.source_scores import BATCH_SIZE, SourceScores
+from metaclassify.collection import Photo
+from metaclassify.collection.labels import NO, YES, implications, truth_of
+from metaclassify.collection.vocabulary import Vocabulary
+from metaclassify.encoders import Backbone
+from metaclassify.errors import Problem, SettingsError
+from metaclassify.keywords.spelling import fold
+from metaclassify.methods.fusion.active_learning import (
+    Estimate,
+    estimate,
+    fit_answers,
+    most_uncertain,
+    shifts_of,
+)
+from metaclassify.methods.fusion.linear import ImageScaler
+from metaclassify.neighbours.context import ContextEffect, ContextNeighbours
+from metaclassify.parallel import slices
+from metaclassify.training.calibration import Choice
+
+_MAX_CACHED_BYTES = 2**30 + 2**28
+
+
+class Learner:
+    """The labels of one source's photos, which improve with each answer.
+
+    Get one from ``classifier.learner(source)``. It keeps answers in memory only, and never imports
+    TensorFlow. A photo is named by its row: its place in :attr:`photos`.
+    """
+
+    def __init__(self, scores: SourceScores) -> None:
+        self._scores, self._answers = scores, scores.answers
+        self._shifts: dict[int, np.ndarray] = {}
+        self._context_effects: dict[int, ContextEffect] = {}
+        self._changed_rows: set[int] = set()
+        self._stale_labels = set(range(len(self.labels)))
+        self._image_batches: dict[int, np.ndarray] = {}
+
+    @property
+    def photos(self) -> list[Photo]:
+        """The photos that could be read, in the source's order."""
+        return self._scores.source.photos
+
+    @cached_property
+    def ids(self) -> list[str]:
+        """Each photo's identity."""
+        return [identity.decode() for identity in self._scores.source.photoset.ids]
+
+    @property
+    def features(self) -> np.ndarray:
+        """The backbone's features, with a row for each photo."""
+        return self._scores.source.photoset.features
+
+    @property
+    def backbone(self) -> Backbone | None:
+        """The network that gave the features, unless they were precomputed."""
+        return self._scores.featurizer.backbone
+
+    @property
+    def problems(self) -> list[Problem]:
+        """The files that were passed over, and why."""
+        return self._scores.source.problems
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        """The labels, with their parents and synonyms."""
+        return self._scores.vocabulary
+
+    @property
+    def labels(self) -> list[str]:
+        """The labels' names, in the order of the columns of every array here."""
+        return self.vocabulary.names
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        """(photos, labels) scores. An answer makes its score 0 or 1."""
+        return self._probabilities(slice(None), slice(None)).astype(np.float32)
+
+    @property
+    def chosen(self) -> np.ndarray:
+        """(photos, labels): which labels each photo gets."""
+        return self._choose(slice(None), self._probabilities(slice(None), slice(None)), Choice())
+
+    @property
+    def answers(self) -> np.ndarray:
+        """(photos, labels): 1 for a yes, 0 for a no, and -1 where nobody has answered."""
+        self._refit()
+        return self._scores.truth.answers
+
+    @property
+    def carried(self) -> np.ndarray:
+        """(photos, labels): which labels are among each photo's keywords, ours included."""
+        return self._carried(self.photos)
+
+    def scores(self, label: str) -> np.ndarray:
+        """One label's column of :attr:`probabilities`."""
+        column = self._column(label)
+        return self._probabilities(slice(None), slice(column, column + 1))[:, 0]
+
+    def answer(self, row: int, label: str, is_yes: bool | None) -> None:
+        """Take in a person's yes or no; ``None`` withdraws it. The label is refitted when read."""
+        name = self.labels[self._column(label)]
+        given = {x: y for x, y in self._answers[row].items() if fold(x) != fold(name)}
+        self._answers[row] = given if is_yes is None else {**given, name: bool(is_yes)}
+        if is_yes and (photo := self.photos[row]).deleted:  # The later decision stands.
+            deleted = tuple(x for x in photo.deleted if fold(x) != fold(name))
+            self.photos[row] = replace(photo, deleted=deleted)
+        self._changed_rows.add(row)
+
+    def add_label(self, name: str) -> None:
+        """Score one more label, from its name and from any keywords and answers that it has."""
+        if fold(name) not in map(fold, self.labels):
+            self._refit()
+            self._scores.add_label(name)
+            self._stale_labels.add(len(self.labels) - 1)
+
+    def questions(self, label: str, n: int = 5) -> list[int]:
+        """The rows of the ``n`` photos whose answers would teach the label most."""
+        column = self._column(label)
+        logits, is_open = self._open_logits(column)
+        seeds = self._scores.source.photoset.seeds[is_open]
+        _, firsts = np.unique(seeds, return_index=True)  # One question serves identical photos.
+        margins = logits[firsts] - logit(self._scores.calibration.thresholds[column])
+        answered = int(self._scores.truth.by_answers[:, column].sum())
+        best = most_uncertain(margins, seeds[firsts], n, salt=answered)
+        return np.flatnonzero(is_open)[firsts[best]].tolist()
+
+    def estimate(self, label: str) -> Estimate:
+        """The label's expected precision and recall, and whether more answers would help."""
+        column = self._column(label)
+        logits, _ = self._open_logits(column)
+        truth = self._scores.truth[:, column]
+        chosen = expit(logits) >= self._scores.calibration.thresholds[column]
+        answers = truth.values[truth.by_answers]
+        return estimate(logits, chosen, int((answers == YES).sum()), len(answers))
+
+    def predictions(
+        self,
+        rows: Sequence[int] | None = None,
+        *,
+        choice: Choice = Choice(),  # noqa: B008
+        neighbours: bool = True,
+        reasons: bool = False,
+    ) -> Iterator[Prediction]:
+        """The predictions for these rows, or for all, made as they are asked for."""
+        wanted = np.arange(len(self.photos)) if rows is None else np.asarray(rows, int)
+        for part in slices(len(wanted), BATCH_SIZE):
+            yield from self._predictions(wanted[part], choice, neighbours, reasons)
+
+    def warm_up(self) -> None:
+        """Do ahead what the first answer would otherwise wait for."""
+        for part in slices(len(self.photos), BATCH_SIZE):
+            self._image(part)
+        self._refit()
+
+    def _predictions(
+        self, rows: np.ndarray, choice: Choice, neighbours: bool, reasons: bool
+    ) -> Iterator[Prediction]:
+        labels, terms = self.labels, self.vocabulary.terms
+        probabilities = self._probabilities(rows, slice(None))
+        chosen = self._choose(rows, probabilities, choice)
+        photos = [self.photos[row] for row in rows]
+        carried, explainer = self._carried(photos), Explainer(self._scores, rows)
+        near = explainer.neighbours() if neighbours or reasons else [[]] * len(rows)
+        why: list[dict[int, Reason]] = [{}] * len(rows)
+        if reasons:
+            why = explainer.reasons(self._logits(rows, slice(None)), near, chosen)
+        for place, (row, photo) in enumerate(zip(rows.tolist(), photos, strict=True)):
+            scores = probabilities[place].tolist()
+            best = sorted(np.flatnonzero(chosen[place]).tolist(), key=lambda c: -scores[c])
+            yield Prediction(
+                image=photo.name,
+                path=photo.path,
+                id=self._scores.source.photoset.ids[row].decode(),
+                tags=list(photo.tags),
+                labels=[labels[c] for c in best],
+                new=[labels[c] for c in best if not carried[place, c]],
+                scores=dict(zip(labels, scores, strict=True)),
+                neighbours=list(near[place]),
+                reasons={
+                    labels[c]: replace(reason, context=self._context_reason(row, c))
+                    for c, reason in why[place].items()
+                },
+                hierarchy={labels[c]: terms[c].parents for c in best if terms[c].parents},
+            )
+
+    def _context_reason(self, row: int, column: int) -> str | None:
+        reason = column in self._context_effects and self._context_effects[column].reason(row)
+        if not reason:
+            return None
+        return f"{reason.text}: {', '.join(self.photos[other].name for other in reason.rows)}"
+
+    def _column(self, label: str) -> int:
+        for column, name in enumerate(self.labels):
+            if name == label or fold(name) == fold(label):
+                return column
+        raise SettingsError(f"{label!r} is not one of the labels; add it with add_label")
+
+    def _carried(self, photos: Iterable[Photo]) -> np.ndarray:
+        bare = [Photo("", "", labels=photo.tags + photo.added) for photo in photos]
+        return truth_of(bare, self.vocabulary).values == YES
+
+    def _logits(self, rows: np.ndarray | slice, columns: slice) -> np.ndarray:
+        self._refit()
+        logits = np.array(self._scores.logits[rows, columns])
+        for place, column in enumerate(range(len(self.labels))[columns]):
+            if column in self._shifts:
+                logits[:, place] += self._shifts[column][rows]
+        return logits
+
+    def _probabilities(self, rows: np.ndarray | slice, columns: slice) -> np.ndarray:
+        probabilities = expit(self._logits(rows, columns), dtype=float)
+        truth = self._scores.truth[rows, columns]
+        return np.where(truth.by_answers, truth.values, probabilities)
+
+    def _open_logits(self, column: int) -> tuple[np.ndarray, np.ndarray]:
+        """Of the photos that have neither the keyword nor an answer, and which those are."""
+        logits = self._logits(slice(None), slice(column, column + 1))[:, 0]
+        truth = self._scores.truth[:, column]
+        is_open = ~truth.by_answers & (truth.values != YES)
+        return logits[is_open], is_open
+
+    def _choose(
+        self, rows: np.ndarray | slice, probabilities: np.ndarray, choice: Choice
+    ) -> np.ndarray:
+        truth, chosen = (
+            self._scores.truth[rows],
+            self._scores.calibration.choose(probabilities, choice),
+        )
+        chosen &= truth.values != NO
+        if choice == Choice() and (lineage := implications(self.vocabulary)).nnz > len(self.labels):
+            chosen = (chosen.astype(np.int16) @ lineage > 0) & (truth.values != NO)
+        return np.asarray(chosen | (truth.values == YES))
+
+    def _refit(self) -> None:
+        if self._changed_rows:
+            rows, self._changed_rows = np.array(sorted(self._changed_rows)), set()
+            self._stale_labels.update(self._scores.read_answers_again(rows))
+        stale, self._stale_labels = sorted(self._stale_labels), set()
+        for column in stale:
+            self._shifts.pop(column, None)
+        self._learn_answers([column for column in stale if self._scores.has_new_answers(column)])
+        if stale and self._context:
+            for column in stale:
+                self._learn_context(column)
+
+    def _learn_answers(self, columns: list[int]) -> None:
+        if not columns:
+            return
+        photoset, corrections = self._scores.source.photoset, []
+        for column in columns:
+            truth = self._scores.truth[:, column]
+            rows = np.flatnonzero(truth.by_answers)
+            known = self._scores.logits[rows, column], truth.values[rows] == YES
+            image = self._scaler(photoset, rows)
+            corrections.append(
+                fit_answers(*known, photoset.seeds[rows], image, np.arange(len(rows)))
+            )
+        shifts = np.concatenate(
+            [
+                shifts_of(corrections, self._scores.logits[part, columns], self._image(part))
+                for part in slices(len(photoset), BATCH_SIZE)
+            ]
+        )
+        self._shifts.update(zip(columns, shifts.T, strict=True))
+
+    def _learn_context(self, column: int) -> None:
+        truth = self._scores.truth[:, column]
+        if (is_yes := truth.values == YES).any():
+            # An answered photo's own shift has seen its answer, so context is judged without it.
+            shift = self._shifts.get(column, 0)
+            logits = self._scores.logits[:, column] + shift * ~truth.by_answers
+            effect = self._context.effect(is_yes, truth.values == NO, logits)
+            if effect.shift.any():
+                self._shifts[column], self._context_effects[column] = shift + effect.shift, effect
+                return
+        self._context_effects.pop(column, None)
+
+    def _image(self, part: slice) -> np.ndarray:
+        """Standardising the features takes ten times as long as a correction does."""
+        if (image := self._image_batches.get(part.start)) is None:
+            image = self._scaler(self._scores.source.photoset, part)
+            if 4 * part.stop * image.shape[1] <= _MAX_CACHED_BYTES:
+                self._image_batches[part.start] = image
+        return image
+
+    @cached_property
+    def _scaler(self) -> ImageScaler:
+        photoset = self._scores.source.photoset
+        return ImageScaler.of(photoset, np.argsort(photoset.seeds, kind="stable"))
+
+    @cached_property
+    def _context(self) -> ContextNeighbours:
+        return ContextNeighbours(self.photos if self._scores.featurizer.reads_context else [])

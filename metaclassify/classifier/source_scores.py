@@ -1,0 +1,147 @@
+"""A source's logits before any answer has taught them, beside what is known of its photos."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from scipy.special import expit
+
+from metaclassify.collection.labels import Answers, LabelRule, truth_of
+from metaclassify.collection.vocabulary import Vocabulary
+from metaclassify.features.cache import new_array
+from metaclassify.featurizer import Featurized, Featurizer
+from metaclassify.methods.fusion.keyword_learning import learn_keywords
+from metaclassify.neighbours.bank import Bank
+from metaclassify.neighbours.photoset import PhotoSet
+from metaclassify.neighbours.pool import Pool
+from metaclassify.neighbours.ranking import Matches
+from metaclassify.parallel import slices
+from metaclassify.progress import progress
+from metaclassify.semantics.tagsets import tag_hashes
+from metaclassify.training.calibration import Calibration
+
+BATCH_SIZE = 2048
+
+
+class Scored(NamedTuple):
+    logits: np.ndarray
+    """Calibrated log-odds."""
+    matches: Matches
+    """The neighbours that were used, as rows of the pool."""
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        return np.asarray(expit(self.logits, dtype=float))
+
+
+Scorer = Callable[[PhotoSet, Pool], Scored]
+
+
+class ContentScores(NamedTuple):
+    """What a scorer made of each of a source's photos."""
+
+    scorer: Scorer
+    logits: np.ndarray
+    matches: Matches
+
+
+class Model(Protocol):
+    vocabulary: Vocabulary
+    featurizer: Featurizer
+    calibration: Calibration
+    rule: LabelRule
+
+
+class SourceScores:
+    def __init__(
+        self,
+        model: Model,
+        bank: Bank | None,
+        source: Featurized,
+        pool: Pool,
+        answers: list[Answers],
+        content: ContentScores,
+    ) -> None:
+        self.vocabulary, self.calibration = model.vocabulary, model.calibration
+        self.featurizer, self.bank = model.featurizer, bank
+        self.source, self.pool, self.answers = source, pool, answers
+        self.logits, self.matches = content.logits, content.matches
+        self._scorers = [content.scorer]
+        self._rule = LabelRule(model.rule.from_keywords, from_table=False)
+        self.truth = truth_of(source.photos, self.vocabulary, self._rule, answers)
+
+    def score(self, photos: PhotoSet) -> np.ndarray:
+        """The logits that other photos would get from their content."""
+        return np.hstack([scorer(photos, self.pool).logits for scorer in self._scorers])
+
+    def add_label(self, name: str) -> None:
+        one = Vocabulary.of(name)
+        content = score_with_no_model(self.source, self.pool, self.featurizer, one)
+        self.vocabulary = Vocabulary(self.vocabulary.terms + one.terms)
+        self.calibration = self.calibration.with_one_more()
+        self.truth = self.truth.beside(truth_of(self.source.photos, one, self._rule, self.answers))
+        self.logits = np.hstack([self.logits, content.logits])
+        self._scorers.append(content.scorer)
+
+    def read_answers_again(self, rows: np.ndarray) -> list[int]:
+        """Returns the labels that these photos' answers have changed."""
+        photos = [self.source.photos[row] for row in rows]
+        answers = [self.answers[row] for row in rows]
+        before, now = self.truth[rows], truth_of(photos, self.vocabulary, self._rule, answers)
+        self.truth[rows] = now
+        return np.flatnonzero((now.answers != before.answers).any(axis=0)).tolist()
+
+    def has_new_answers(self, column: int) -> bool:
+        """Whether the label has an answer that the model was not trained on."""
+        rows = np.flatnonzero(self.truth.by_answers[:, column])
+        if self.bank is None or column >= self.bank.truth.shape[1] or not len(rows):
+            return bool(len(rows))
+        learned = self.bank.truth_of(self.source.photoset.seeds[rows])[:, column]
+        return bool((learned != self.truth.values[rows, column]).any())
+
+
+def score_all(photos: PhotoSet, pool: Pool, scorer: Scorer, labels: int) -> ContentScores:
+    logits, matches = new_array((len(photos), labels), np.float32), []
+    for part, _, scored in in_parts(photos, pool, scorer):
+        logits[part] = scored.logits
+        matches.append(scored.matches)
+    return ContentScores(scorer, logits, Matches(*map(np.concatenate, zip(*matches, strict=True))))
+
+
+def score_with_no_model(
+    source: Featurized, pool: Pool, featurizer: Featurizer, vocabulary: Vocabulary
+) -> ContentScores:
+    """The labels' names, fitted on the spot to the source's own keywords."""
+    photos, photoset, _ = source
+    giveaways = tag_hashes(vocabulary.words() - featurizer.hidden)
+
+    def visible(some: PhotoSet) -> PhotoSet:
+        return replace(some, tags=some.tags.without(giveaways)) if len(giveaways) else some
+
+    written = truth_of(photos, vocabulary, LabelRule(from_keywords=True, from_table=False)).written
+    _, rows = np.unique(photoset.seeds, return_index=True)
+    model = learn_keywords(
+        photos, visible(photoset), rows, written, vocabulary, featurizer.backbone
+    )
+
+    def scorer(some: PhotoSet, pool: Pool) -> Scored:
+        return Scored(model.logits(visible(some)), Matches.none(len(some), 0))
+
+    content = score_all(photoset, pool, scorer, len(vocabulary.terms))
+    logits = content.logits
+    logits[model.held_out.coords] = model.held_out.data
+    for part in slices(len(photos), BATCH_SIZE):
+        logits[part] += model.completeness.discounts(logits[part], photos[part], written[part])
+    return content
+
+
+def in_parts(
+    photos: PhotoSet, pool: Pool, scorer: Scorer
+) -> Iterator[tuple[slice, PhotoSet, Scored]]:
+    """Score a few photos at a time, so that memory does not grow with their number."""
+    with progress(title="Scoring", unit="photos", total=len(photos)) as bar:
+        for part in slices(len(photos), BATCH_SIZE):
+            some = photos.take(np.arange(part.start, part.stop))
+            yield part, some, scorer(some, pool)
+            bar.update(len(some))

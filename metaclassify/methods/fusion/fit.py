@@ -1,0 +1,167 @@
+"""Fit ``fusion``: each label goes to the stack or the linear model, by what is known of it."""
+
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from metaclassify.collection.labels import NO, UNKNOWN, YES, Truth
+from metaclassify.framework import keras, layers
+from metaclassify.methods.fusion.active_learning import Estimate, estimate, fit_answers, shifts_of
+from metaclassify.methods.fusion.base_learners import LANDMARKS
+from metaclassify.methods.fusion.inputs import FusionInputs, base_inputs
+from metaclassify.methods.fusion.keyword_learning import MAX_PHOTOS, KeywordModel, learn_keywords
+from metaclassify.methods.fusion.stacking import fit_stack, labelled_rows, recipe_for
+from metaclassify.methods.interface import Fitted, LabelSummary
+from metaclassify.models import fusion
+from metaclassify.models.blocks import Inputs
+from metaclassify.models.spec import SCALING_SAMPLE, ModelSpec, log_odds
+from metaclassify.neighbours.bank import Bank
+from metaclassify.parallel import slices
+from metaclassify.progress import progress
+from metaclassify.training.calibration import Calibration, calibrate
+from metaclassify.training.data import LEAST_EXAMPLES, TrainingData
+from metaclassify.training.loop import start_afresh
+
+_COMPLETE = 0.7
+"""The coverage from which a label's unwritten keywords count as noes."""
+# The linear model does as well as the stack on fewer keyworded photos, or examples, than these.
+_LEAST_KEYWORDED = 1000
+_LEAST_KEYWORDS = 10
+
+
+def fit_fusion(data: TrainingData) -> Fitted:
+    settings, seen = data.settings, data.rows("train", "val", "unlabelled")
+    keywords = learn_keywords(
+        data.photos,
+        data.photoset,
+        seen,
+        data.truth.written,
+        data.vocabulary,
+        data.featurizer.backbone,
+    )
+    is_stacked, is_complete = _route(data.truth[data.rows("train")], keywords.completeness.coverage)
+    values = np.where(is_complete, data.truth.closed_world(), data.truth.values)
+    data = replace(data, bank=Bank(data.bank.pool, values[data.bank_rows]))
+    targets = np.where(is_stacked, values, np.int8(UNKNOWN))
+    linear_labels, train = np.flatnonzero(~is_stacked), labelled_rows(data, targets, "train")
+    by_name = data.rare_labels("are scored by their names", unless_answered=True)
+
+    start_afresh(settings.seed)
+    inputs = Inputs(_spec(data, keywords, targets[train]))
+    image = fusion.image_features(inputs)
+    logits = meta_features = None
+    held_out, held_truth = np.zeros((0, len(is_stacked))), targets[:0]
+    calibration = Calibration.identity(len(is_stacked))
+    if is_stacked.any():
+        logits, meta_features, held_out, held_truth = fit_stack(
+            inputs, image, data, targets, keywords.zero_shot
+        )
+        calibration = calibrate(held_out, held_truth, per_label=settings.loss == "bce")
+    estimates = _fit_linear(keywords, data, seen, linear_labels)
+    if len(linear_labels):
+        linear = keywords.linear
+        linear.scale(np.flatnonzero(is_stacked), 0.0)
+        mix = np.column_stack([linear.name_weights, linear.tag_weights, is_stacked])
+        image_weights = linear.image_weights * keywords.scaler.gain
+        logits = fusion.linear(inputs, image, logits, mix, image_weights, linear.intercepts)
+    model = keras.Model(inputs.used, layers.Identity(name="logits")(logits))
+
+    lift = keywords.lift if len(linear_labels) else None
+    input_names = {name: name for name in inputs.used}
+    recipe = recipe_for(settings, max(len(train), 1), len(is_stacked))
+    return Fitted(
+        model=model,
+        input_builder=FusionInputs(settings, keywords.zero_shot, meta_features, lift, input_names),
+        calibration=calibration.except_for(linear_labels.tolist(), zero_shot=by_name),
+        data=data,
+        recipe=recipe,
+        kept_step=recipe.steps,
+        held_out_logits=held_out,
+        held_out_truth=held_truth,
+        summaries=_summaries(data.truth[seen], keywords, is_complete, estimates),
+    )
+
+
+def _route(truth: Truth, coverage: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which labels the stack learns, and for which of those the keywording is complete."""
+    in_table = (truth.values != UNKNOWN) & ~truth.by_keywords & ~truth.by_answers
+    keywords = truth.written.sum(axis=0)
+    is_complete = (coverage >= _COMPLETE) & (keywords >= _LEAST_KEYWORDS)
+    is_complete &= truth.by_keywords.sum(axis=0) >= _LEAST_KEYWORDED
+
+    # Answers are no random sample, and nor are casual keywords, so neither may be most of it.
+    known, closed = in_table | (truth.by_keywords & is_complete), truth.closed_world()
+    yeses, noes = ((known & (closed == value)).sum(axis=0) for value in (YES, NO))
+    is_stacked = (yeses >= LEAST_EXAMPLES) & (noes >= LEAST_EXAMPLES) & (2 * yeses >= keywords)
+    is_stacked &= yeses + noes >= np.maximum(truth.by_answers.sum(axis=0), (yeses + noes).max() / 8)
+    return is_stacked, is_complete & is_stacked
+
+
+def _spec(data: TrainingData, keywords: KeywordModel, truth: np.ndarray) -> ModelSpec:
+    sample = data.photoset.take(data.rows("train", "unlabelled")[:SCALING_SAMPLE])
+    blocks = dict(keywords.scaler.scalings)
+    return ModelSpec(
+        labels=truth.shape[1],
+        features=blocks.pop("features"),
+        blocks=blocks,
+        tags=base_inputs(sample, data.settings).only(["tags"]).scalings()["tags"],
+        h=min(LANDMARKS, len(truth)),
+        prior=log_odds(truth)[(truth != UNKNOWN).any(axis=0)],
+    )
+
+
+def _fit_linear(
+    keywords: KeywordModel, data: TrainingData, seen: np.ndarray, labels: np.ndarray
+) -> dict[int, Estimate]:
+    """Correct these labels by their answers and cells, and estimate how good each is then."""
+    if not len(labels):
+        return {}
+    photoset, truth = data.photoset, data.truth
+    is_given = (truth.values[seen] != UNKNOWN) & ~truth.by_keywords[seen]
+    # All the answered photos and a sample of the others, for each label's threshold and estimate.
+    rows = seen[(np.arange(len(seen)) < MAX_PHOTOS) | truth.by_answers[seen].any(axis=1)]
+    rows = np.union1d(
+        rows, seen[(is_given & (truth.values[seen] == YES))[:, labels].any(axis=1)][:MAX_PHOTOS]
+    )
+    rows = rows[np.argsort(photoset.seeds[rows], kind="stable")]
+    truth, seeds = truth[rows], photoset.seeds[rows]
+    logits = np.concatenate(
+        [keywords.logits(photoset.take(rows[x])) for x in slices(len(rows), 4096)]
+    )
+    photos = [data.photos[row] for row in rows]
+    logits += keywords.completeness.discounts(logits, photos, truth.written)
+    image, corrections = keywords.scaler(photoset, rows), {}
+
+    for label in progress(labels.tolist(), title="Learning labels", unit="labels"):
+        values = truth.values[:, label]
+        if len(given := np.flatnonzero((values != UNKNOWN) & ~truth.by_keywords[:, label])):
+            corrections[label] = fit_answers(
+                logits[given, label], values[given] == YES, seeds[given], image, given
+            )
+            keywords.linear.correct(label, corrections[label])
+    logits[:, list(corrections)] += shifts_of(
+        [*corrections.values()], logits[:, list(corrections)], image
+    )
+
+    estimates = {}
+    for label in labels.tolist():
+        answers = truth.values[truth.by_answers[:, label], label]
+        is_open = ~truth.by_answers[:, label] & ~truth.written[:, label]
+        own = logits[is_open, label]
+        estimates[label] = estimate(own, own >= 0, int((answers == YES).sum()), len(answers))
+    return estimates
+
+
+def _summaries(
+    truth: Truth, keywords: KeywordModel, is_complete: np.ndarray, estimates: dict[int, Estimate]
+) -> dict[int, LabelSummary]:
+    """For the labels whose held-out figures do not tell the whole story."""
+    written = truth.written.sum(axis=0)
+    return {
+        label: LabelSummary(
+            keywords=int(written[label]),
+            coverage=float(keywords.completeness.coverage[label]),
+            estimate=asdict(estimates[label]) if label in estimates else None,
+        )
+        for label in sorted({*estimates, *np.flatnonzero(is_complete).tolist()})
+    }
