@@ -12,7 +12,7 @@ from metaclassify.classifier.learner import Learner
 from metaclassify.classifier.prediction import Prediction
 from metaclassify.classifier.source_scores import SourceScores
 from metaclassify.collection import Collection, ReadOptions
-from metaclassify.collection.answers import AnswerStore
+from metaclassify.collection.answers import AnswerStore, AnswerTables
 from metaclassify.collection.labels import Answers, LabelRule, read_answers
 from metaclassify.collection.vocabulary import Vocabulary
 from metaclassify.errors import Problem
@@ -81,7 +81,7 @@ class Annotator(ABC):
         self,
         source: Source,
         *,
-        answers: StrPath | None = None,
+        answers: AnswerTables = None,
         pool: str | None = None,
         top_k: int | None = None,
         threshold: float | None = None,
@@ -117,7 +117,7 @@ class Annotator(ABC):
         self,
         source: Source,
         *,
-        answers: StrPath | AnswerStore | None = None,
+        answers: AnswerTables | AnswerStore = None,
         features: Matrix | None = None,
         read_options: ReadOptions | None = None,
     ) -> Learner:
@@ -136,7 +136,7 @@ class Annotator(ABC):
         self,
         collection: Collection,
         matrix: np.ndarray | None,
-        answers: StrPath | AnswerStore | None,
+        answers: AnswerTables | AnswerStore,
         pool: str | None,
     ) -> Learner:
         store = answers if isinstance(answers, AnswerStore) else AnswerStore(collection, answers)

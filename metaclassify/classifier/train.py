@@ -10,6 +10,7 @@ from metaclassify.classifier.fallback import ZeroShotFallback
 from metaclassify.classifier.network import Network
 from metaclassify.classifier.trained import Classifier, History
 from metaclassify.collection import ReadOptions
+from metaclassify.collection.answers import AnswerTables
 from metaclassify.collection.labels import YES
 from metaclassify.collection.vocabulary import Vocabulary
 from metaclassify.errors import SettingsError
@@ -27,7 +28,7 @@ def train(
     source: Source,
     *,
     vocabulary: StrPath | Vocabulary | None = None,
-    answers: StrPath | None = None,
+    answers: AnswerTables = None,
     arch: str = "fusion",
     backbone: StrPath | None = None,
     features: Matrix | None = None,

@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from metaclassify.classifier.annotator import Annotator
 
 answers_option = click.option(
-    "--answers", type=PATH, help="A table image,label,answer.  [default: the source's own answers]"
+    "--answers",
+    type=PATH,
+    multiple=True,
+    help="A table image,label,answer; repeat it for several.  [default: the source's own answers]",
 )
 classifier_options = together(
     click.option("--model", type=PATH, help="A model that train saved."),

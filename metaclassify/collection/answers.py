@@ -17,10 +17,13 @@ from metaclassify.errors import InputError, MetaclassifyError, OutputError
 from metaclassify.keywords.spelling import distinct, fold
 from metaclassify.storage import StrPath, check_writable
 
-__all__ = ["Answer", "AnswerStore", "write_questions"]
+__all__ = ["Answer", "AnswerStore", "AnswerTables", "write_questions"]
 
 STORE_NAME = ".metaclassify-answers.sqlite"
 FORMAT = 1
+
+AnswerTables = StrPath | Sequence[StrPath] | None
+"""A table of answers, or several. With none, a source's own store is meant."""
 
 _SCHEMA = """CREATE TABLE answers (
     id TEXT NOT NULL,
@@ -50,36 +53,39 @@ class Answer:
 
 
 class AnswerStore:
-    """The answers about a collection: those in ``table``, or else the source's own."""
+    """The answers about a collection: those in the tables, or else the source's own.
 
-    def __init__(self, collection: Collection, table: StrPath | None = None) -> None:
-        self._kept = (
-            _OwnStore(collection) if table is None else AnswerTable(Path(table), collection)
-        )
-        self.path = self._kept.path
+    Of several tables, a later one outranks an earlier one, and the last takes new answers.
+    """
+
+    def __init__(self, collection: Collection, table: AnswerTables = None) -> None:
+        paths = [table] if isinstance(table, str | os.PathLike) else table or ()
+        self._tables = [AnswerTable(Path(path), collection) for path in paths]
+        self._own = _OwnStore(collection)
+        self._kept: Sequence[AnswerTable | _OwnStore] = self._tables or [self._own]
+        self.path = self._kept[-1].path
         """Where new answers go."""
 
     def read(self, photos: Sequence[Photo], ids: Sequence[str]) -> dict[tuple[int, str], bool]:
         """The answers by place in ``photos`` and label; each label has one spelling."""
-        is_table = isinstance(self._kept, AnswerTable)
-        answers = self._kept.read()
         places = defaultdict(list)
-        for place, key in enumerate([photo.name for photo in photos] if is_table else ids):
+        for place, key in enumerate([photo.name for photo in photos] if self._tables else ids):
             places[key].append(place)
         spellings: dict[str, str] = {}
         return {
             (place, spellings.setdefault(fold(label), label)): is_yes
-            for key, label, is_yes in answers
+            for kept in self._kept
+            for key, label, is_yes in kept.read()
             for place in places.get(key, ())
         }
 
     def labels(self) -> list[str]:
         """The labels that have an answer."""
-        return list(distinct(self._kept.labels()))
+        return list(distinct(label for kept in self._kept for label in kept.labels()))
 
     def prepare(self) -> None:
         """Refuse now if answers could not be recorded. A table that is missing is made."""
-        self._kept.prepare()
+        self._kept[-1].prepare()
 
     def record(self, answers: Iterable[Answer], given_at: float | None = None) -> None:
         """Put all of the answers on disk, or none. Each replaces an earlier one to its question.
@@ -88,10 +94,10 @@ class AnswerStore:
         """
         if not (answers := list(answers)):
             return
-        if isinstance(self._kept, AnswerTable):
-            self._kept.record((answer.image, answer.label, answer.is_yes) for answer in answers)
+        if self._tables:
+            self._tables[-1].record((x.image, x.label, x.is_yes) for x in answers)
         else:
-            self._kept.record(answers, given_at)
+            self._own.record(answers, given_at)
 
 
 class _OwnStore:

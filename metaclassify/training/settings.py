@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from metaclassify.collection import ReadOptions
+from metaclassify.collection.answers import AnswerTables
 from metaclassify.collection.labels import LabelRule
 from metaclassify.collection.vocabulary import Vocabulary
 from metaclassify.encoders import DEFAULT_BACKBONE, Backbone
@@ -76,7 +77,7 @@ class DataConfig:
     external: Source | None = None
     external_features: Matrix | None = None
     vocabulary: StrPath | Vocabulary | None = None
-    answers: StrPath | None = None
+    answers: AnswerTables = None
     only_with_term: bool = False
     train_on_added: bool = False
     empty_labels: str | None = None

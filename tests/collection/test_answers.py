@@ -48,6 +48,12 @@ def test_a_table_is_read_as_spreadsheets_save_it(folder, write, text, encoding):
     assert AnswerStore(read_collection(folder), table).labels() == ["dog"]
 
 
+def test_a_later_table_outranks_an_earlier_one(folder, write):
+    first = write("1.csv", "image,label,answer\na.png,dog,yes\na.png,cat,yes\n")
+    second = write("2.csv", "image,label,answer\na.png,Dog,no\na.png,cat,\n")
+    assert answers_of(folder, [first, second]) == {("a.png", "dog"): False, ("a.png", "cat"): True}
+
+
 def test_a_workbook_is_read_but_not_written_to(folder, tmp_path):
     book = openpyxl.Workbook()
     for row in (["image", "label", "answer"], ["a.png", 2008, True], ["trip/b.png", "dog", 0]):
