@@ -77,10 +77,11 @@ setup(
     extras_require={
         "classic": ["opencv-python-headless>=5.1.0", "scikit-image>=0.26.0"],
         "cluster": ["distributed>=2026.11.0"],
+        "faiss": ["faiss-cpu>=1.16.1"],
         "parquet": ["pyarrow>=27.0.0"],
         "skos": ["rdflib>=7.6.0"],
         "dev": [
-            "metaclassify[classic,cluster,parquet,skos]",
+            "metaclassify[classic,cluster,faiss,parquet,skos]",
             "build",
             "hypothesis",
             "import-linter",

@@ -13,8 +13,11 @@ from pathlib import Path
 import numpy as np
 
 NEIGHBOURS = 24
-SAMPLE = 20
+SAMPLE = 25
 """Cosine search is timed on one query in so many, and scaled up."""
+CHECKED, RECALL = 1000, 0.99
+EFFORTS = [round(64 * 1.15**step) for step in range(21)]
+BANK = 100_000
 STEPS, WARM_UP = 50, 10
 
 
@@ -54,44 +57,79 @@ def seconds_of(work) -> float:
     return time.perf_counter() - start
 
 
-def cosine(file: str):
+def _searching(build, search, vectors: np.ndarray):
+    """The seconds to build an index and to search it for every vector, with its recall."""
+    start = time.perf_counter()
+    index = build(vectors)
+    building = time.perf_counter() - start
+    queries = np.ascontiguousarray(vectors[::SAMPLE])
+    cosines = (part @ vectors.T for part in np.split(queries[:CHECKED], 10))
+    least = np.concatenate([np.partition(x, -NEIGHBOURS)[:, -NEIGHBOURS] for x in cosines])
+
+    def recall(rows: np.ndarray) -> float:
+        found = np.einsum("qw,qkw->qk", queries[:CHECKED], vectors[rows[:CHECKED]])
+        return np.mean((found >= least[:, None] - 1e-4) & (rows[:CHECKED] >= 0))
+
+    for effort in EFFORTS:  # Finding the least effort that is enough is not timed.
+        if (reached := recall(search(index, queries[:CHECKED], effort))) >= RECALL:
+            break
+    searching = SAMPLE * seconds_of(lambda: search(index, queries, effort))
+    return building + searching, f"recall {reached:.4f}, built in {building:.1f} s"
+
+
+def _ours(kind, vectors: np.ndarray):
+    """Ours has no setting for its effort."""
+    seeds = np.random.default_rng(0).integers(2**64, size=len(vectors), dtype=np.uint64)
+
+    def search(index, queries: np.ndarray, _: float) -> np.ndarray:
+        return index.search(queries, seeds[: len(queries)], NEIGHBOURS).rows
+
+    search(kind(vectors[:9], seeds[:9]), vectors[:9], 0)  # Loads the code.
+    return _searching(lambda x: kind(x, seeds), search, vectors)
+
+
+def exact(file: str):
+    from metaclassify.neighbours.cosine import CosineIndex
+
+    return _ours(CosineIndex, np.load(file)[:BANK])
+
+
+def approximate(file: str):
     from metaclassify.neighbours.approximate import ApproximateIndex
 
-    vectors = np.load(file)
-    seeds = np.random.default_rng(0).integers(2**64, size=len(vectors), dtype=np.uint64)
-    ApproximateIndex(vectors[:9], seeds[:9]).search(vectors[:9], seeds[:9], 1)  # Loads the code.
-    start = time.perf_counter()
-    index = ApproximateIndex(vectors, seeds)
-    built = time.perf_counter()
-    rows = index.search(vectors[::SAMPLE], seeds[::SAMPLE], NEIGHBOURS).rows
-    seconds = built - start + SAMPLE * (time.perf_counter() - built)
-
-    hits = []
-    for first in range(0, 2000, 100):
-        exact = vectors[::SAMPLE][first : first + 100] @ vectors.T
-        least = np.partition(exact, -NEIGHBOURS)[:, -NEIGHBOURS, None]
-        hits.append(np.take_along_axis(exact, rows[first : first + 100], 1) >= least - 1e-6)
-    return seconds, f"recall {np.mean(hits):.4f}"
+    return _ours(ApproximateIndex, np.load(file))
 
 
-def faiss_flat(file: str):
+def flat(file: str):
     import faiss
 
-    vectors = np.load(file)
-    index = faiss.IndexFlatIP(vectors.shape[1])
-    index.add(vectors)
-    return SAMPLE * seconds_of(lambda: index.search(vectors[::SAMPLE], NEIGHBOURS)), ""
+    def build(vectors: np.ndarray):
+        (index := faiss.IndexFlatIP(vectors.shape[1])).add(vectors)
+        return index
+
+    return _searching(build, lambda x, y, _: x.search(y, NEIGHBOURS)[1], np.load(file)[:BANK])
 
 
-def matrix_product(file: str):
-    vectors = np.load(file)
-    queries = np.ascontiguousarray(vectors[::SAMPLE])
+def faiss_index(file: str, kind: str):
+    """IVF-PQ has our own settings, and ranks its short list exactly, as we do."""
+    import faiss
 
-    def work() -> None:
-        for first in range(0, len(vectors), 1024):
-            queries @ vectors[first : first + 1024].T
+    def build(vectors: np.ndarray):
+        recipe = "HNSW24" if kind == "HNSW" else "RR300,IVF1056,PQ150x4fs,RFlat"
+        index = faiss.index_factory(vectors.shape[1], recipe, faiss.METRIC_INNER_PRODUCT)
+        if kind != "HNSW":
+            lists = faiss.downcast_index(faiss.extract_index_ivf(index))
+            lists.cp.niter, lists.pq.cp.niter, index.k_factor = 5, 5, 6
+            index.train(vectors[::4])
+        index.add(vectors)
+        return index
 
-    return SAMPLE * seconds_of(work), ""
+    def search(index, queries: np.ndarray, effort: int) -> np.ndarray:
+        name = "efSearch" if kind == "HNSW" else "nprobe"
+        faiss.ParameterSpace().set_index_parameter(index, name, effort)
+        return index.search(queries, NEIGHBOURS)[1]
+
+    return _searching(build, search, np.load(file))
 
 
 def texts(file: str):
@@ -124,7 +162,7 @@ def _model(arch: str = "ltwin", feed: str = "text", m: str = "3"):
     return model, ModelInputs(own, np.arange(photos, dtype=np.uint64), nearest, pool, int(m))
 
 
-def _lesson(inputs):
+def _recipe_and_feed(inputs):
     """The default recipe for 12,000 photos, of which only the first steps are taken."""
     from metaclassify.methods import METHODS
     from metaclassify.models.feed import TrainingFeed
@@ -145,9 +183,9 @@ def training(*kind: str):
     from metaclassify.training.loop import fit
 
     (model, inputs), times = _model(*kind), []
-    recipe, feed = _lesson(keep_sparse(inputs))
-    twin = sparse_clone(model, feed.inputs.left_sparse)
-    fit(twin, feed, "bce", recipe, validate=lambda: times.append(time.perf_counter()) or 0.0)
+    recipe, feed = _recipe_and_feed(keep_sparse(inputs))
+    clone = sparse_clone(model, feed.inputs.left_sparse)
+    fit(clone, feed, "bce", recipe, validate=lambda: times.append(time.perf_counter()) or 0.0)
     return _rate(times, recipe.batch_size)
 
 
@@ -157,7 +195,7 @@ def plain_fit(*kind: str):
     from metaclassify.training.loop import optimiser_for
 
     (model, inputs), times = _model(*kind), []
-    recipe, feed = _lesson(inputs)
+    recipe, feed = _recipe_and_feed(inputs)
     clock = keras.callbacks.LambdaCallback(
         on_train_batch_end=lambda step, logs: times.append(time.perf_counter())
     )

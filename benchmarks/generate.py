@@ -56,7 +56,7 @@ def write_collection(table: Path, count: int, stem: Path, labels: int = 0) -> No
             kept = ";".join(tag for tag in tags if tag not in names)
             writer.writerow([f"{row}.jpg", kept, ";".join(sorted(truth))])
 
-    real, random = unit(found.vectors[:, :512]), np.random.default_rng(0)
+    real, random = unit(found.blocks["features"]), np.random.default_rng(0)
     features = np.lib.format.open_memmap(stem.with_suffix(".npy"), "w+", np.float32, (count, 512))
     for part in slices(count, 8192):
         copies = real[parents[part]]

@@ -1,8 +1,9 @@
-"""Time metaclassify beside its peers, in one run. It needs Linux or macOS, and an idle machine.
+"""Time metaclassify beside its peers, in one run. It needs Linux, and an idle machine.
 
-    python benchmarks/speed.py FOLDER_WITH_THE_TWO_TABLES --peers PEERS_PYTHON [RACES]
+    python benchmarks/speed.py FOLDER_WITH_THE_TWO_TABLES --peers PEERS_PYTHON --work DIR [RACES]
 
-A ratio is the peer's median time over ours, so more is better.
+A ratio is the peer's median time over ours, so more is better. DIR keeps the inputs and the peers'
+converted networks, which take some minutes to make, for the next run.
 """
 
 import shutil
@@ -10,20 +11,30 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 
 import click
+import numpy as np
 from PIL import Image
+from sklearn.linear_model import RidgeCV
+from sklearn.metrics import average_precision_score
 from timing import CALL, OURS, Timing, timed
 
 from metaclassify.collection import read_collection
+from metaclassify.features.geometry import unit
 from metaclassify.storage import cache_folder
 
 HERE = Path(__file__).parent
-LARGE_PHOTOS = 1000
+SMALL_PHOTOS, LARGE_PHOTOS, TAGS, POOL = 2000, 200, 5000, 190_253
+CAMERAS = [((4000, 3000), 92), ((4000, 3000), 95), ((4896, 3264), 94), ((6000, 4000), 92)]
+"""Sizes and qualities, which with some sensor noise give JPEGs of 3 to 10 MB."""
+LABELS = ["--labels", "beach,dog,wedding"]
+RUNTIMES = ["openvino-int8", "openvino-bfloat16", "onnx"]
+SINGLE_RUN = ("cosine", "faiss", "training", "scoring")  # Each times many steps by itself.
 Race = dict[str, list]
 
 
@@ -34,105 +45,140 @@ class Races:
     data: Path
     peers: Path
     work: Path
-    photos: int
 
     def extract(self) -> Race:
-        folder = self._folder("small", sorted((self.data / "images").iterdir())[: self.photos])
-        return {
-            "metaclassify": [*OURS, "extract", folder],
-            "the same in float32 Keras": [*OURS, "extract", folder, "--dtype", "float32"],
-            "OpenVINO": self._pipeline("openvino-draft", folder),
-            "PyTorch": self._pipeline("torch", folder),
-        }
+        return self._extracting(self._made("small", partial(self._copy, count=SMALL_PHOTOS)))
 
     def large(self) -> Race:
-        """``annotate`` on 12-megapixel JPEGs."""
-        folder = self._folder("large", [])
-        originals = sorted((self.data / "originals").iterdir())
-        for number, path in zip(range(min(self.photos, LARGE_PHOTOS)), cycle(originals)):
-            photo = Image.open(path).convert("RGB").resize((4000, 3000 + number // len(originals)))
-            photo.save(folder / f"{number}.jpg", quality=92)
-        return {
-            "metaclassify": [*OURS, "annotate", folder, "--labels", "beach,dog,wedding"],
-            "OpenVINO, ordinary decoding": self._pipeline("openvino", folder),
-        }
+        return self._extracting(self._made("large", self._enlarge))
 
     def single(self) -> Race:
+        """One photo, with the label names' vectors cached on every side."""
         photo = min((self.data / "originals").iterdir())
+        train = [*OURS, "train", self.data / "concepts.csv", "-o"]
+        model = self._made("model.h5", lambda path: timed([*train, path], cache_folder()))
+        with_model = [*OURS, "annotate", photo, "--model", model]
+        timed(with_model, self._warm_cache())
+        for database in self._warm_cache().glob("photo-vectors*"):
+            database.unlink()
         return {
-            "metaclassify": [*OURS, "annotate", photo, "--labels", "beach,dog,wedding"],
-            "a Transformers script": self._pipeline("script", photo),
+            "metaclassify, by names": [*OURS, "annotate", photo, *LABELS],
+            "metaclassify, with a model": with_model,
+            **{peer: self._peer("label", peer, photo) for peer in ("openvino-int8", "onnx")},
+            "a Transformers script": self._peer("script", "torch", photo),
         }
-
-    def single_model(self) -> Race:
-        photo, model = min((self.data / "originals").iterdir()), self.work / "model.h5"
-        timed([*OURS, "train", self.data / "concepts.csv", "-o", model], cache_folder())
-        timed(command := [*OURS, "annotate", photo, "--model", model], cache_folder())
-        return {"metaclassify": command, "a Transformers script": self._pipeline("script", photo)}
 
     def texts(self) -> Race:
-        photos = read_collection(self.data / "concepts.csv").photos[: self.photos]
-        file = self.work / "tags.txt"
-        file.write_text("\n".join({f"{x}s" for p in photos for x in p.tags}), encoding="utf-8")
-        return {"metaclassify": [*CALL, "texts", file], "PyTorch": self._pipeline("texts", file)}
+        photos = read_collection(self.data / "concepts.csv").photos
+        tags = list(dict.fromkeys(tag for photo in photos for tag in photo.tags))[:TAGS]
+        (file := self.work / "tags.txt").write_text("\n".join(tags), encoding="utf-8")
+        peers = {peer: self._peer("texts", peer, file) for peer in ("onnx", "torch")}
+        return {"metaclassify": [*CALL, "texts", file], **peers}
+
+    def scan(self) -> Race:
+        folder = self._made("scan", partial(self._copy, count=3000))
+        exiftool = ["exiftool", "-r", "-fast", "-json", "-Subject", "-Keywords", folder]
+        return {"metaclassify": [*OURS, "scan", folder], "exiftool -r": exiftool}
 
     def jaccard(self) -> Race:
-        peer = [self.peers, HERE / "calls.py", "sparse_dot_topn", 190_253]
-        return {"metaclassify": [*CALL, "jaccard", 190_253], "sparse_dot_topn": peer}
+        peer = self._call("sparse_dot_topn", POOL)
+        return {"metaclassify": [*CALL, "jaccard", POOL], "sparse_dot_topn": peer}
 
     def cosine(self) -> Race:
-        file, peer = self.work / "vectors.npy", [self.peers, HERE / "calls.py"]
-        generate = [sys.executable, HERE / "generate.py", self.data / "concepts.csv"]
-        subprocess.run([*generate, "190253", file], check=True)
-        return {
-            "metaclassify": [*CALL, "cosine", file],
-            "faiss, flat": [*peer, "faiss_flat", file],
-            "the matrix product alone": [*peer, "matrix_product", file],
-        }
+        """The exact search of a bank of the default size."""
+        file = self._tag_vectors()
+        return {"metaclassify": [*CALL, "exact", file], "faiss, flat": self._call("flat", file)}
 
-    def ltwin(self) -> Race:
-        return self._training("ltwin", "id", 3)
+    def faiss(self) -> Race:
+        """The approximate search of a larger pool, against faiss's indexes at equal recall."""
+        file = self._tag_vectors()
+        peers = {f"faiss, {x}": self._call("faiss_index", file, x) for x in ("IVF-PQ", "HNSW")}
+        return {"metaclassify": [*CALL, "approximate", file], **peers}
 
-    def ltwin_m12(self) -> Race:
-        return self._training("ltwin", "id", 12)
-
-    def ltwin_text(self) -> Race:
-        return self._training("ltwin", "text", 3)
-
-    def ltwin_rnn(self) -> Race:
-        return self._training("ltwin-rnn", "id", 3)
-
-    def lzip(self) -> Race:
-        return self._training("lzip", "id", 3)
+    def training(self) -> list[Race]:
+        models = [("ltwin", "id"), ("lzip", "id"), ("ltwin-rnn", "id"), ("ltwin", "text")]
+        return [
+            {f"{how}, {' '.join(model)}": [*CALL, how, *model] for how in ("training", "plain_fit")}
+            for model in models
+        ]
 
     def scoring(self) -> Race:
         return {"metaclassify": [*CALL, "scoring"], "ten plain passes": [*CALL, "ten_passes"]}
 
-    def scan(self) -> Race:
-        folder = self._folder("scan", sorted((self.data / "images").iterdir())[:3000])
-        exiftool = ["exiftool", "-r", "-fast", "-json", "-Subject", "-Keywords", folder]
-        return {"metaclassify": [*OURS, "scan", folder], "exiftool -r": exiftool}
+    def _extracting(self, folder: Path) -> Race:
+        ours = [*OURS, "extract", folder, "-o", self.work / "peers/metaclassify.npy", "--force"]
+        return {"metaclassify": ours} | {x: self._peer("extract", x, folder) for x in RUNTIMES}
 
-    def _training(self, *model: object) -> Race:
-        return {
-            "metaclassify": [*CALL, "training", *model],
-            "plain fit": [*CALL, "plain_fit", *model],
-        }
+    def _accuracy(self, folder: str, contender: str) -> str:
+        """Of the features that a contender has just written; bfloat16 is the nearest to exact."""
+        features, exact = (
+            unit(np.load(self.work / "peers" / f"{name}.npy")[:, :512])
+            for name in (contender, "openvino-bfloat16")
+        )
+        cosines = (features * exact).sum(axis=1)
+        note = f"cosine {np.median(cosines):.4f}, worst {cosines.min():.3f}"
+        if folder == "small":
+            table = read_collection(self.data / "concepts.csv")
+            truth = [[x in photo.labels for x in table.labels] for photo in table.photos]
+            note += f", map_label {leave_one_out(features, np.array(truth[:SMALL_PHOTOS])):.2f}"
+        return note
 
-    def _folder(self, name: str, paths: list[Path]) -> Path:
-        (self.work / name).mkdir()
-        for path in paths:
-            shutil.copyfile(path, self.work / name / path.name)
-        return self.work / name
+    def _made(self, name: str, make: Callable[[Path], object]) -> Path:
+        if not (path := self.work / name).exists():
+            with tempfile.TemporaryDirectory(dir=self.work) as drafts:
+                make(Path(drafts, name))
+                Path(drafts, name).rename(path)
+        return path
 
-    def _pipeline(self, job: str, source: Path) -> list:
-        return [*self._prepared, job, self.work, source]
+    def _copy(self, folder: Path, count: int) -> None:
+        folder.mkdir()
+        for number, photo in enumerate(read_collection(self.data / "concepts.csv").photos[:count]):
+            shutil.copyfile(photo.path, folder / f"{number:05}.jpg")
 
-    @cached_property
-    def _prepared(self) -> list:
-        script = [self.peers, HERE / "peers" / "pipelines.py"]
-        subprocess.run([*script, "prepare", self.work], check=True, capture_output=True)
-        return script
+    def _enlarge(self, folder: Path) -> None:
+        folder.mkdir()
+        noise = np.random.default_rng(0).normal(0, 3.5, (4000 + LARGE_PHOTOS, 6000, 1))
+        noise, originals = noise.round().astype(np.int16), sorted(self.data.glob("originals/*"))
+        shots = zip(range(LARGE_PHOTOS), cycle(originals), cycle(CAMERAS))
+        for number, path, ((width, height), quality) in shots:
+            pixels = np.asarray(Image.open(path).convert("RGB").resize((width, height)))
+            noisy = (pixels + noise[number : number + height, :width]).clip(0, 255)
+            photo = Image.fromarray(noisy.astype(np.uint8))
+            photo.save(
+                folder / f"{number:05}.jpg", quality=quality, subsampling=1 + number % 3 // 2
+            )
+
+    def _tag_vectors(self) -> Path:
+        generate = [sys.executable, HERE / "generate.py", self.data / "concepts.csv", str(POOL)]
+        return self._made("vectors.npy", lambda x: subprocess.run([*generate, x], check=True))
+
+    def _warm_cache(self) -> Path:
+        """The converted networks and the label names' vectors, and no photo of any race."""
+        if not (cache := self.work / "cache").exists():
+            cache.mkdir()
+            (cache / "networks").symlink_to(cache_folder("networks"))
+            Image.new("RGB", (2000, 2000)).save(self.work / "blank.jpg")
+            timed([*OURS, "annotate", self.work / "blank.jpg", *LABELS], cache)
+        return cache
+
+    def _call(self, *arguments: object) -> list:
+        return [self.peers, HERE / "calls.py", *arguments]
+
+    def _peer(self, job: str, peer: str, source: Path) -> list:
+        def prepare(folder: Path) -> None:
+            folder.mkdir()
+            script = HERE / "peers" / "prepare.py"
+            subprocess.run([self.peers, script, folder, self.data / "images"], check=True)
+
+        script = HERE / "peers" / "pipelines.py"
+        return [self.peers, script, job, peer, self._made("peers", prepare), source]
+
+
+def leave_one_out(features: np.ndarray, truth: np.ndarray) -> float:
+    """``map_label`` of ridge regression, with each photo scored by a fit to all the others."""
+    truth = truth[:, truth.any(axis=0)]
+    ridge = RidgeCV([0.3], scoring="r2", store_cv_results=True).fit(features, truth * 1.0)
+    return 100 * average_precision_score(truth, ridge.cv_results_[..., 0])
 
 
 def measure(command: list, cache: Path) -> Timing:
@@ -140,13 +186,18 @@ def measure(command: list, cache: Path) -> Timing:
         return timed(command, shutil.copytree(cache, Path(folder, "cache"), symlinks=True))
 
 
-def warm_cache(work: Path) -> Path:
-    """The converted networks and the label names' vectors, and no photo of any race."""
-    (cache := work / "cache").mkdir()
-    (cache / "networks").symlink_to(cache_folder("networks"))
-    Image.new("RGB", (8, 8)).save(work / "blank.png")
-    timed([*OURS, "annotate", work / "blank.png", "--labels", "beach,dog,wedding"], cache)
-    return cache
+def run(races: Races, name: str, race: Race, repeats: int) -> None:
+    cache = races._warm_cache()
+    rounds = [[measure(command, cache) for command in race.values()] for _ in range(repeats)]
+    results = list(zip(*rounds, strict=True))
+    medians = [statistics.median(x.seconds for x in timings) for timings in results]
+    for who, median, timings in zip(race, medians, results, strict=True):
+        folder = {"extract": "small", "large": "large"}.get(name)
+        note = races._accuracy(folder, who) if folder else timings[0].note
+        memory, ratio = max(x.megabytes for x in timings), median / medians[0]
+        print(
+            f"{name:9} {who:27} {median:7.2f} s {ratio:6.2f}x {memory:5.0f} MB {note}", flush=True
+        )
 
 
 NAMES = [name for name, value in vars(Races).items() if callable(value) and name[0] != "_"]
@@ -156,22 +207,16 @@ NAMES = [name for name, value in vars(Races).items() if callable(value) and name
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
 @click.argument("names", nargs=-1, type=click.Choice(NAMES))
 @click.option("--peers", type=click.Path(exists=True, path_type=Path), required=True)
-@click.option("--photos", default=20_000, help="The most photos in a race.")
-@click.option("--repeats", default=3)
-def main(data: Path, names: tuple[str, ...], peers: Path, photos: int, repeats: int) -> None:
-    with tempfile.TemporaryDirectory() as work:
-        races, cache = Races(data, peers, Path(work), photos), warm_cache(Path(work))
-        for name in names or NAMES:
-            race = getattr(races, name)()
-            rounds = [
-                [measure(command, cache) for command in race.values()] for _ in range(repeats)
-            ]
-            results = list(zip(*rounds, strict=True))
-            medians = [statistics.median(x.seconds for x in timings) for timings in results]
-            for who, median, timings in zip(race, medians, results, strict=True):
-                memory, ratio = max(x.megabytes for x in timings), median / medians[0]
-                figures = f"{median:8.2f} s {ratio:6.2f}x {memory:6.0f} MB {timings[0].note}"
-                print(f"{name:12} {who:28} {figures}", flush=True)
+@click.option("--work", type=click.Path(resolve_path=True, path_type=Path), required=True)
+@click.option("--repeats", default=3, help="With 0, the races are only prepared.")
+def main(data: Path, names: tuple[str, ...], peers: Path, work: Path, repeats: int) -> None:
+    work.mkdir(exist_ok=True)
+    shutil.rmtree(work / "cache", ignore_errors=True)
+    races = Races(data, peers, work)
+    for name in names or NAMES:
+        found = getattr(races, name)()
+        for race in (found if isinstance(found, list) else [found]) if repeats else ():
+            run(races, name, race, 1 if name in SINGLE_RUN else repeats)
 
 
 if __name__ == "__main__":

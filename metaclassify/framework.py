@@ -5,8 +5,10 @@ import os
 import platform
 import tempfile
 import warnings
+from importlib.util import find_spec
 from pathlib import Path
 
+from metaclassify.errors import MissingDependencyError
 from metaclassify.progress import silenced
 
 __all__ = ["keras", "layers", "ops"]
@@ -14,6 +16,8 @@ __all__ = ["keras", "layers", "ops"]
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 if platform.machine() in ("x86_64", "AMD64"):  # Faster also where TensorFlow would leave it off.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+if not find_spec("keras"):  # As in a bundle's environment.
+    raise MissingDependencyError("this needs Keras and TensorFlow; pip install keras tensorflow")
 with silenced():
     import keras
     from keras import layers, ops

@@ -20,7 +20,7 @@ def cache(tmp_path_factory, monkeypatch):
     monkeypatch.setitem(BACKBONES, "clip-b32", ToyBackbone())
     monkeypatch.setitem(MULTILINGUAL, "clip-b32", ToyBackbone())
     # Converting takes seconds for each model, so only classifier/test_network.py does it.
-    monkeypatch.setattr("metaclassify.classifier.network.has_gpu", lambda: True)
+    monkeypatch.setattr("metaclassify.classifier.network.exact_lite", lambda *_: None)
     return folder
 
 

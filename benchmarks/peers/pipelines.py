@@ -1,127 +1,122 @@
-"""CLIP under PyTorch and OpenVINO, as a practised user would script it.
+"""CLIP under each peer, as a practised user would script it, on what prepare.py saved.
 
-pipelines.py (torch | openvino | openvino-draft) WORK PHOTO_OR_FOLDER
-pipelines.py (prepare | script | texts) WORK [INPUT]
+pipelines.py (extract | label) (openvino-int8 | openvino-bfloat16 | onnx) WORK INPUT
+pipelines.py (texts | script) (onnx | torch) WORK INPUT
 """
 
+import os
 import sys
+import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
-REPOSITORY = "timm/vit_base_patch32_clip_224.openai"
-MEAN = np.float32([0.48145466, 0.4578275, 0.40821073])
-DEVIATION = np.float32([0.26862954, 0.26130258, 0.27577711])
-BATCH = 8
+LABELS = ["beach", "dog", "wedding"]
+MEAN = np.float32([0.48145466, 0.4578275, 0.40821073]) * 255
+DEVIATION = np.float32([0.26862954, 0.26130258, 0.27577711]) * 255
+BATCH = 4
+CORES = len(os.sched_getaffinity(0))
+Network = Callable[[np.ndarray], np.ndarray]
 
 
-def pixels(path: Path, draft: bool = False) -> np.ndarray:
+def pixels(path: Path) -> np.ndarray:
+    """Decoded at a fraction of its size where that is enough, and squeezed."""
     with Image.open(path) as photo:
-        if draft:
-            photo.draft("RGB", (224, 224))
-        square = ImageOps.fit(photo.convert("RGB"), (224, 224))
-    return ((np.asarray(square, np.float32) / 255 - MEAN) / DEVIATION).transpose(2, 0, 1)
+        photo.draft("RGB", (224, 224))
+        return np.asarray(photo.convert("RGB").resize((224, 224), reducing_gap=3))
 
 
-def batches(folder: Path, draft: bool):
-    paths = sorted(folder.iterdir())
-    with ThreadPoolExecutor(2) as decoders:
-        decoded = decoders.map(partial(pixels, draft=draft), paths)
-        for start in range(0, len(paths), BATCH):
-            yield np.stack([next(decoded) for _ in paths[start : start + BATCH]])
-
-
-def prepare(work: Path) -> None:
-    """Untimed: save the model as Transformers and OpenVINO load it fastest."""
-    import openvino
-    import torch
-    from huggingface_hub import hf_hub_download
-    from transformers import PreTrainedTokenizerFast
-    from transformers_clip import load_clip
-
-    model = load_clip(REPOSITORY)
-    model.save_pretrained(work / "clip")
-    file = hf_hub_download(REPOSITORY, "tokenizer.json")
-    PreTrainedTokenizerFast(tokenizer_file=file, pad_token="<|endoftext|>").save_pretrained(
-        work / "clip"
-    )
-
-    class Tower(torch.nn.Module):
-        def __init__(self) -> None:
-            super().__init__()
-            self.vision, self.projection = model.vision_model, model.visual_projection
-
-        def forward(self, x: torch.Tensor) -> torch.Tensor:
-            return self.projection(self.vision(x).pooler_output)
-
-    example = torch.zeros(2, 3, 224, 224)
-    converted = openvino.convert_model(
-        Tower().eval(), example_input=example, input=[-1, 3, 224, 224]
-    )
-    openvino.save_model(converted, work / "clip.xml")
-
-
-def with_openvino(work: Path, folder: Path, draft: bool) -> None:
-    """OpenVINO turns to bfloat16 by itself on a processor that has it."""
+def with_openvino(file: Path) -> Network:
+    """It computes in bfloat16 by itself, on a processor that can, whatever is not in int8."""
     import openvino
 
-    model = openvino.compile_model(work / "clip.xml", "CPU", {"PERFORMANCE_HINT": "THROUGHPUT"})
-    queue, features = openvino.AsyncInferQueue(model), []
-    queue.set_callback(lambda request, _: features.append(request.get_output_tensor().data.copy()))
-    for batch in batches(folder, draft):
-        queue.start_async([np.ascontiguousarray(batch)])
-    queue.wait_all()
-    np.save(work / "features.npy", np.concatenate(features))
+    options = {"PERFORMANCE_HINT": "THROUGHPUT", "CACHE_DIR": str(file.parent / "compiled")}
+    model, local = openvino.compile_model(file, "CPU", options), threading.local()
+
+    def run(batch: np.ndarray) -> np.ndarray:
+        local.request = getattr(local, "request", None) or model.create_infer_request()
+        local.request.start_async(np.resize(batch, (BATCH, *batch.shape[1:])))
+        local.request.wait()
+        return local.request.get_output_tensor().data[: len(batch)].copy()
+
+    return run
 
 
-def loaded(work: Path):
+def with_onnx_runtime(file: Path, threads: int = 1) -> Network:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    session = onnxruntime.InferenceSession(file, options)
+    return lambda batch: session.run(None, {"x": batch})[0]
+
+
+def with_torch(work: Path):
     import torch
-    from transformers import CLIPModel, PreTrainedTokenizerFast
+    from transformers import CLIPModel
 
     torch.set_grad_enabled(False)
     dtype = torch.bfloat16 if torch.ops.mkldnn._is_mkldnn_bf16_supported() else torch.float32
-    model = CLIPModel.from_pretrained(work / "clip", dtype=dtype).eval()
-    tokenizer = PreTrainedTokenizerFast.from_pretrained(work / "clip")
-
-    def see(batch: np.ndarray) -> np.ndarray:
-        pooled = model.vision_model(torch.tensor(batch).to(dtype)).pooler_output
-        return model.visual_projection(pooled).float().numpy()
-
-    def read(words: list[str]) -> np.ndarray:
-        tokens = tokenizer([f"a photo of {x}" for x in words], padding=True, return_tensors="pt")
-        pooled = model.text_model(tokens["input_ids"]).pooler_output
-        return model.text_projection(pooled).float().numpy()
-
-    return see, read
+    return torch, CLIPModel.from_pretrained(work / "clip", dtype=dtype).eval()
 
 
-def with_torch(work: Path, folder: Path) -> None:
-    see, _ = loaded(work)
-    np.save(work / "features.npy", np.concatenate([see(x) for x in batches(folder, draft=True)]))
+def features(peer: str, work: Path, source: Path) -> np.ndarray:
+    """Each thread decodes a batch and runs it. OpenVINO's streams need one more to stay busy."""
+    paths = sorted(source.iterdir()) if source.is_dir() else [source]
+    if peer == "onnx":
+        run, threads = with_onnx_runtime(work / "onnx-image.onnx"), CORES
+    else:
+        run, threads = with_openvino(work / f"{peer}.xml"), CORES + 1
+    batches = (paths[start : start + BATCH] for start in range(0, len(paths), BATCH))
+    with ThreadPoolExecutor(threads) as pool:
+        return np.vstack(list(pool.map(lambda x: run(np.stack([*map(pixels, x)])), batches)))
 
 
-def script(work: Path, photo: Path) -> None:
-    see, read = loaded(work)
-    print(see(pixels(photo)[None]) @ read(["beach", "dog", "wedding"]).T)
+def extract(peer: str, work: Path, source: Path) -> None:
+    np.save(work / f"{peer}.npy", features(peer, work, source).astype(np.float16))
 
 
-def texts(work: Path, file: Path) -> None:
-    _, read = loaded(work)
-    words, start = (
-        sorted(file.read_text(encoding="utf-8").splitlines(), key=len),
-        time.perf_counter(),
-    )
-    for first in range(0, len(words), 128):
-        read(words[first : first + 128])
+def label(peer: str, work: Path, source: Path) -> None:
+    """With the labels' vectors cached."""
+    print(features(peer, work, source)[:, :512] @ np.load(work / "labels.npy").T)
+
+
+def script(_: str, work: Path, photo: Path) -> None:
+    """The usual way, with the labels' vectors cached."""
+    torch, model = with_torch(work)
+    image = torch.tensor((pixels(photo) - MEAN) / DEVIATION).permute(2, 0, 1)[None]
+    seen = model.get_image_features(image.to(model.dtype)).pooler_output
+    print(seen.float().numpy() @ np.load(work / "labels.npy").T)
+
+
+def texts(peer: str, work: Path, file: Path) -> None:
+    """In batches of one length, so that no padding is computed."""
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(work / "clip" / "tokenizer.json"))
+    tokenizer.no_padding()
+    if peer == "onnx":
+        read = with_onnx_runtime(work / "onnx-text.onnx", CORES)
+    else:
+        torch, model = with_torch(work)
+        read = lambda batch: model.get_text_features(torch.tensor(batch))  # noqa: E731
+    captions = [f"a photo of {x}" for x in file.read_text(encoding="utf-8").splitlines()]
+    start = time.perf_counter()
+    tokens = sorted((x.ids[:77] for x in tokenizer.encode_batch(captions)), key=len)
+    for _, group in groupby(tokens, len):
+        rows = np.array(list(group))
+        for first in range(0, len(rows), 64):
+            read(rows[first : first + 64])
     print("seconds", time.perf_counter() - start)
 
 
 if __name__ == "__main__":
-    jobs = {"prepare": prepare, "torch": with_torch, "script": script, "texts": texts}
-    jobs |= {"openvino": partial(with_openvino, draft=False)}
-    jobs |= {"openvino-draft": partial(with_openvino, draft=True)}
-    jobs[sys.argv[1]](*map(Path, sys.argv[2:]))
+    job, peer, *paths = sys.argv[1:]
+    globals()[job](peer, *map(Path, paths))

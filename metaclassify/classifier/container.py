@@ -15,7 +15,6 @@ import h5py
 import numpy as np
 
 from metaclassify.errors import ModelFileError, SettingsError
-from metaclassify.semantics.tagsets import State
 from metaclassify.storage.checksums import CHECKSUM_BYTES, append_checksum, has_checksum
 
 FORMAT = 2
@@ -32,7 +31,7 @@ def check_name(path: Path) -> None:
 @dataclass(frozen=True)
 class ModelFile:
     format: int
-    state: State
+    state: dict[str, Any]
     network: bytes
     """The content of the Keras ``.h5`` file that is left without the state."""
 
@@ -53,7 +52,7 @@ class ModelFile:
             raise damaged(path) from error
 
 
-def write_model(path: Path, network: bytes, state: State) -> None:
+def write_model(path: Path, network: bytes, state: dict[str, Any]) -> None:
     """Write the content of a Keras ``.h5`` file, with ``state`` and the checksum added."""
     content = io.BytesIO(network)
     with h5py.File(content, "r+") as file:

@@ -1,7 +1,6 @@
 """A classifier's Keras model, and the quickest way to its logits."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,8 +9,8 @@ import numpy as np
 import xxhash
 
 from metaclassify.classifier.container import damaged
-from metaclassify.encoders.runtime import LiteRunner, converted, has_gpu
-from metaclassify.errors import SettingsError
+from metaclassify.encoders.runtime import converted, exact_lite
+from metaclassify.errors import MetaclassifyError
 from metaclassify.models.draws import batch_logits, batches
 from metaclassify.models.inputs import ModelInputs
 from metaclassify.parallel import in_threads
@@ -58,14 +57,14 @@ class StoredNetwork(Network):
     def __init__(self, content: bytes, file: Path) -> None:
         super().__init__(self._opened)
         self._content, self._file = content, file
-        self._lite = None if has_gpu() else self._converted()
+        self._key = f"model-{xxhash.xxh3_128_hexdigest(content)}"
+        self._lite = exact_lite(self._key, self._scoring_graph)
         if self._lite is None:
             self.model = self._opened()
 
     def conversion(self) -> Path:
         """The LiteRT file in the cache."""
-        key = f"model-{xxhash.xxh3_128_hexdigest(self._content)}"
-        return converted(key, self._scoring_graph, int8=False)
+        return converted(self._key, self._scoring_graph, int8=False)
 
     def content(self) -> bytes:
         return super().content() if self._is_in_keras() else self._content
@@ -84,11 +83,6 @@ class StoredNetwork(Network):
         """Whoever was given the Keras model may have changed its weights."""
         return "model" in vars(self)
 
-    def _converted(self) -> LiteRunner | None:
-        with suppress(SettingsError):  # Only TensorFlow's backend converts.
-            return LiteRunner(self.conversion())
-        return None
-
     def _scoring_graph(self) -> "keras.Model":
         from metaclassify.models.scoring import drawing_clone
 
@@ -100,7 +94,7 @@ class StoredNetwork(Network):
 
         try:
             return network_from_bytes(self._content)
-        except MemoryError:
+        except (MemoryError, MetaclassifyError):
             raise
         except Exception as error:  # Keras passes on whatever a damaged layer's code raises.
             raise damaged(self._file) from error

@@ -11,15 +11,14 @@ from metaclassify.cli.options import PATH, backbone_option, encoder_options, sch
 from metaclassify.cli.output import finish
 from metaclassify.cli.sections import Sectioned
 from metaclassify.cli.source import source_options
-from metaclassify.collection import ReadOptions
-from metaclassify.errors import SettingsError
+from metaclassify.collection import ReadOptions, read_collection
+from metaclassify.errors import InputError, SettingsError
 from metaclassify.features.extract import extract
 from metaclassify.features.precomputed import spread_out
-from metaclassify.featurizer import read_source
 
 
 @click.command("extract", cls=Sectioned)
-@click.argument("source", type=PATH)
+@click.argument("source", nargs=-1, required=True, type=PATH)
 @backbone_option
 @click.option("-o", "--output", type=PATH, help="Also write them to a .npy file, one row a photo.")
 @force_option
@@ -27,7 +26,11 @@ from metaclassify.featurizer import read_source
 @encoder_options
 @source_options
 def command(
-    source: Path, backbone: str | None, output: Path | None, force: bool, read_options: ReadOptions
+    source: tuple[Path, ...],
+    backbone: str | None,
+    output: Path | None,
+    force: bool,
+    read_options: ReadOptions,
 ) -> None:
     """Compute the features of SOURCE's photos that the cache lacks.
 
@@ -42,7 +45,9 @@ def command(
         raise SettingsError(f"{output}: features are written for NumPy; name it .npy")
     [matrix] = check_outputs({"features": output}, [source, backbone, read_options], force)
     network = named_backbone(backbone)
-    collection, _ = read_source(source, options=read_options)
+    collection = read_collection(source, read_options)
+    if not collection.photos:
+        raise InputError(f"{collection.source}: has no photos; give a table or a folder of photos")
     features = extract(collection.photos, network).or_fail()
     if matrix:
         vectors = np.hstack([features.blocks["features" + ending] for ending in network.parts])

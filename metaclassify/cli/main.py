@@ -31,6 +31,7 @@ COMMANDS = {
     "apply": "Write suggested labels into XMP sidecars.",
     "undo": "Remove the keywords that apply added.",
     "info": "Say what a model file holds.",
+    "bundle": "Gather what annotating needs offline, without TensorFlow.",
     "vectors": "Prepare word vectors for tags.",
     "experiment": "Run a grid of settings, and write its tables and plots.",
 }

@@ -34,13 +34,14 @@ def _while_running(name: str, context_for: Callable[[str], Any], **settings: Any
     return click.option(name, callback=enter, expose_value=False, **settings)
 
 
+weights_option = _while_running(
+    "--weights",
+    lambda folder: config_context(weights=folder),
+    type=click.Path(exists=True, file_okay=False, resolve_path=True),
+    help="A folder with the backbone's files, in place of downloading them.",
+)
 encoder_options = together(
-    _while_running(
-        "--weights",
-        lambda folder: config_context(weights=folder),
-        type=click.Path(exists=True, file_okay=False, resolve_path=True),
-        help="A folder with the backbone's files, in place of downloading them.",
-    ),
+    weights_option,
     _while_running(
         "--dtype",
         lambda dtype: config_context(dtype=dtype),

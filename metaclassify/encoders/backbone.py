@@ -2,13 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xxhash
 
 from metaclassify.config import Config
-from metaclassify.encoders.runtime import default_dtype, runner
+from metaclassify.encoders.runtime import (
+    cache_entry,
+    converted,
+    default_dtype,
+    exact_runner,
+    runner,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,6 +81,14 @@ class Backbone:
         """Whether the text tower has a token for the whole word. This runs no network."""
         return True
 
+    def image_files(self) -> dict[str, Path]:
+        """What reading pixels needs without TensorFlow, by each file's name in a cache."""
+        return {}
+
+    def text_files(self) -> dict[str, Path]:
+        """The same for reading text."""
+        return {}
+
 
 @dataclass(frozen=True, kw_only=True)
 class TrainedBackbone(Backbone):
@@ -93,6 +108,12 @@ class TrainedBackbone(Backbone):
         from metaclassify.framework import network_from_bytes
 
         return network_from_bytes(self.content)
+
+    def encode_images(self, pixels: np.ndarray, dtype: str) -> np.ndarray:
+        return exact_runner(f"{self.key}-image", self.image_network)(pixels)
+
+    def image_files(self) -> dict[str, Path]:
+        return cache_entry(converted(f"{self.key}-image", self.image_network, int8=False))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,3 +153,9 @@ class CombinedBackbone(Backbone):
 
     def knows(self, word: str) -> bool:
         return self.members[0].knows(word)
+
+    def image_files(self) -> dict[str, Path]:
+        return {name: path for x in self.members for name, path in x.image_files().items()}
+
+    def text_files(self) -> dict[str, Path]:
+        return self.members[0].text_files()

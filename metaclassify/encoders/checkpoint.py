@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -39,10 +39,15 @@ class Checkpoint:
     def __hash__(self) -> int:
         return hash(tuple(self.sha256.values()))
 
-    def weights(self) -> "Tensors":
+    def weights(self, companions: Sequence["Checkpoint"] = ()) -> "Tensors":
+        """If a file is missing, the error also names those that ``companions`` lack."""
         from metaclassify.encoders.tensors import Tensors
 
-        return Tensors([self.locate(file) for file in self.sha256 if file != TOKENIZER])
+        try:
+            return Tensors([self.locate(file) for file in self.sha256 if file != TOKENIZER])
+        except MissingDependencyError as error:
+            others = [x._advice(files) for x in companions if (files := x._missing())]
+            raise MissingDependencyError("; also ".join([str(error), *others])) from error
 
     def locate(self, file: str) -> Path:
         """One of the files, checked, and downloaded if need be."""
@@ -67,17 +72,16 @@ class Checkpoint:
         if self._remembered() != folder:
             write_atomically(self._note(), os.fsencode(folder))
 
-    def keep_in_cache(self, file: str, cache: Path) -> None:
-        """Copy a file into a cache folder, where `locate` finds it with no option."""
-        (cache / "checkpoints").mkdir(parents=True, exist_ok=True)
-        write_atomically(cache / "checkpoints" / self.sha256[file], self.locate(file).read_bytes())
+    def name_in_cache(self, file: str) -> str:
+        """Where a bundle keeps a file, and `locate` finds it with no option."""
+        return f"checkpoints/{self.sha256[file]}"
 
     def _copies(self, file: str) -> Iterator[Path]:
         """The files on this machine that may be the one that is meant."""
         named, remembered = Config().resolved().weights, self._remembered()
         paths = [Path(named, self.repository or "", file), Path(named, file)] if named else []
         paths += [remembered / file] if remembered else []
-        yield from filter(os.path.isfile, [*paths, cache_folder("checkpoints") / self.sha256[file]])
+        yield from filter(os.path.isfile, [*paths, cache_folder() / self.name_in_cache(file)])
         if self.repository and not named:
             yield from filter(None, [hub.downloaded(self.repository, self.revision, file)])
 
@@ -89,9 +93,12 @@ class Checkpoint:
         note = self._note()
         return Path(os.fsdecode(note.read_bytes())) if note.exists() else None
 
+    def _missing(self) -> list[str]:
+        return [name for name in self.sha256 if not any(self._copies(name))]
+
     def _lacking(self, file: str, cause: str) -> MissingDependencyError:
         """Names every file that is missing, so that one trip fetches them all."""
-        files = [name for name in self.sha256 if name == file or not any(self._copies(name))]
+        files = sorted({file, *self._missing()})
         return MissingDependencyError(f"{' and '.join(files)}: {cause}; {self._advice(files)}")
 
     def _advice(self, files: list[str]) -> str:

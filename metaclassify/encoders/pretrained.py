@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from metaclassify.config import config_context
 from metaclassify.encoders import packing
 from metaclassify.encoders.backbone import Backbone
 from metaclassify.encoders.checkpoint import TOKENIZER, Checkpoint
-from metaclassify.encoders.runtime import batch_size, runner
+from metaclassify.encoders.runtime import batch_size, cache_entry, converted, runner
 from metaclassify.encoders.towers import ImageTower, TextTower, Tower
 from metaclassify.errors import InputError
 from metaclassify.parallel import batched
@@ -24,6 +25,8 @@ class PretrainedBackbone(Backbone):
     checkpoint: Checkpoint
     image: ImageTower | None = None
     text: TextTower | None = None
+    companions: tuple[Checkpoint, ...] = ()
+    """The other checkpoints of the same job, so that one error can name all missing files."""
 
     @property
     def key(self) -> str:
@@ -60,6 +63,17 @@ class PretrainedBackbone(Backbone):
         encode = self._tokenizer().encode
         return len(encode(word).ids) == len(encode("").ids) + 1
 
+    def image_files(self) -> dict[str, Path]:
+        return cache_entry(converted(f"{self.key}-image", self.image_network))
+
+    def text_files(self) -> dict[str, Path]:
+        if self.text is None:
+            return {}
+        with config_context(*self.config):
+            tokenizer = self.checkpoint.locate(TOKENIZER)
+        network = cache_entry(converted(f"{self.key}-text", self.text_network))
+        return network | {self.checkpoint.name_in_cache(TOKENIZER): tokenizer}
+
     def _tokenizer(self) -> Any:
         with config_context(*self.config):
             return _tokenizer(self.checkpoint)
@@ -69,7 +83,7 @@ class PretrainedBackbone(Backbone):
 
         assert tower is not None, f"{self.name} has no {builder}"
         with config_context(*self.config):
-            weights = self.checkpoint.weights()
+            weights = self.checkpoint.weights(self.companions)
         lay = getattr(import_module(f"{__package__}.{tower.family}"), builder)
         try:
             outputs = lay(weights, tower, *inputs)

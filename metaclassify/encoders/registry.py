@@ -2,13 +2,14 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from metaclassify.config import Config, get_config
 from metaclassify.encoders.backbone import Backbone, CombinedBackbone
 from metaclassify.encoders.checkpoint import TOKENIZER, Checkpoint
-from metaclassify.encoders.pretrained import BuiltInBackbone
+from metaclassify.encoders.pretrained import BuiltInBackbone, PretrainedBackbone
 from metaclassify.encoders.towers import (
     CLIP_COLOURS,
     IMAGENET_COLOURS,
@@ -134,8 +135,20 @@ def find_backbone(name: str) -> Backbone:
     names = [name] if os.path.isdir(name) else name.split("+")
     found = {part.name: replace(part, config=get_config()) for part in map(_one, names)}
     # The first one's features are compared with text, so it must have a text tower if any does.
-    first, *others = sorted(found.values(), key=lambda part: not part.text_width)
-    return CombinedBackbone.of([first, *others]) if others else first
+    return combined(sorted(found.values(), key=lambda part: not part.text_width))
+
+
+def combined(parts: Sequence[Backbone]) -> Backbone:
+    """One backbone of these parts, each of which knows what else the job may download."""
+    job = [*parts] if parts[0].text_width else [*parts, BACKBONES[DEFAULT_BACKBONE]]
+    checkpoints = [part.checkpoint for part in job if isinstance(part, PretrainedBackbone)]
+    parts = [
+        replace(part, companions=tuple(x for x in checkpoints if x != part.checkpoint))
+        if isinstance(part, PretrainedBackbone)
+        else part
+        for part in parts
+    ]
+    return CombinedBackbone.of(parts) if len(parts) > 1 else parts[0]
 
 
 def multilingual(backbone: Backbone) -> Backbone | None:

@@ -5,6 +5,7 @@ import queue
 import shutil
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from metaclassify.errors import MissingDependencyError
+from metaclassify.errors import MissingDependencyError, SettingsError
 from metaclassify.parallel import cores
 from metaclassify.progress import log, silenced
 from metaclassify.storage import atomic_path, cache_folder, sole_maker
@@ -33,7 +34,8 @@ def default_dtype() -> str:
 
 @cache
 def has_gpu() -> bool:
-    if not shutil.which("nvidia-smi"):  # Spares a machine without one the import of Keras.
+    # A machine without one is spared the import of Keras.
+    if not (shutil.which("nvidia-smi") and find_spec("keras")):
         return False
     from metaclassify.framework import sees_gpu
 
@@ -47,12 +49,32 @@ def batch_size(dtype: str) -> int:
 
 def runner(key: str, dtype: str, build: Callable[[], Any]) -> Runner:
     """A function from input arrays to the network's output, which threads may share."""
+    if dtype == "int8":
+        return _shared(key, dtype, lambda: LiteRunner(converted(key, build)))
+    return _shared(key, dtype, lambda: _KerasRunner(build, dtype))
+
+
+def exact_runner(key: str, build: Callable[[], Any]) -> Runner:
+    """The same in float32, for a network that the user trained."""
+    return _shared(key, "float32", lambda: exact_lite(key, build) or _KerasRunner(build, "float32"))
+
+
+def exact_lite(key: str, build: Callable[[], Any]) -> "LiteRunner | None":
+    """LiteRT in float32; or ``None`` where Keras should run, as on a GPU."""
+    with suppress(SettingsError):  # Only TensorFlow's backend converts.
+        return None if has_gpu() else LiteRunner(converted(key, build, int8=False))
+    return None
+
+
+def _shared(key: str, dtype: str, start: Callable[[], Runner]) -> Runner:
     with _starting:
         if (key, dtype) not in _runners:
-            is_lite = dtype == "int8"
-            made = LiteRunner(converted(key, build)) if is_lite else _KerasRunner(build, dtype)
-            _runners[key, dtype] = made
+            _runners[key, dtype] = start()
         return _runners[key, dtype]
+
+
+def cache_entry(path: Path) -> dict[str, Path]:
+    return {path.relative_to(cache_folder()).as_posix(): path}
 
 
 def converted(key: str, build: Callable[[], Any], int8: bool = True) -> Path:
@@ -61,10 +83,12 @@ def converted(key: str, build: Callable[[], Any], int8: bool = True) -> Path:
     with sole_maker(path, is_whole=has_checksum) as missing:
         if missing:
             what = key if int8 else "the model"
-            if not any(map(find_spec, ("tensorflow", "jax", "torch"))):
+            if not find_spec("keras"):
                 raise MissingDependencyError(
                     f"{path.parent} has no whole conversion of {what}, and making one needs "
-                    "TensorFlow; run `metaclassify bundle` where that is installed"
+                    "TensorFlow; where that is installed, run metaclassify bundle"
+                    + " --all-languages"
+                    * ("multilingual" in key)
                 )
             from metaclassify.encoders.convert import check_backend, convert
 

@@ -9,11 +9,12 @@ from metaclassify.config import get_config
 from metaclassify.encoders.backbone import Backbone, CombinedBackbone, TrainedBackbone
 from metaclassify.encoders.checkpoint import Checkpoint
 from metaclassify.encoders.pretrained import BuiltInBackbone, PretrainedBackbone
-from metaclassify.encoders.registry import BACKBONES, MULTILINGUAL
+from metaclassify.encoders.registry import BACKBONES, MULTILINGUAL, combined
 from metaclassify.encoders.towers import ImageTower, TextTower
 from metaclassify.errors import SettingsError
 
 _PREPROCESSING = ("side", "share", "use_profile", "patch_extremes")
+_LOCAL = ("config", "companions")
 _FORMAT_1: dict[str, Any] = {"use_profile": False, "patch_extremes": False}
 
 
@@ -25,7 +26,7 @@ def backbone_state(backbone: Backbone) -> dict[str, Any]:
         case TrainedBackbone():
             state["network"] = np.frombuffer(backbone.content, np.uint8)
         case PretrainedBackbone() if not isinstance(backbone, BuiltInBackbone):
-            state |= {name: value for name, value in asdict(backbone).items() if name != "config"}
+            state |= {name: value for name, value in asdict(backbone).items() if name not in _LOCAL}
     return state
 
 
@@ -37,13 +38,13 @@ def backbone_from_state(state: dict[str, Any] | str) -> Backbone:
     if isinstance(state, str):
         return _built_in(state)
     if parts := state.get("parts"):
-        return CombinedBackbone.of([backbone_from_state(parts[str(n)]) for n in range(len(parts))])
+        return combined([backbone_from_state(parts[str(n)]) for n in range(len(parts))])
     found: Backbone
     if "network" in state:
         found = TrainedBackbone.of(state["network"].tobytes(), state["width"], state["side"])
     else:
         found = _pretrained(state) if "checkpoint" in state else _built_in(state["name"])
-    return replace(found, **{name: (_FORMAT_1 | state)[name] for name in _PREPROCESSING})
+    return combined([replace(found, **{x: (_FORMAT_1 | state)[x] for x in _PREPROCESSING})])
 
 
 def _built_in(name: str) -> Backbone:

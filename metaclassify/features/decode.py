@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache, partial
 from itertools import product
-from typing import cast
+from typing import BinaryIO, cast
 
 import numpy as np
 from PIL import Image, ImageChops, ImageCms, JpegImagePlugin, TiffImagePlugin
@@ -38,13 +38,19 @@ def open_photo(path: str, side: int, *, use_profile: bool = False) -> Image.Imag
 
 
 def square_pixels(
-    path: str, side: int, share: float | None = 1.0, *, use_profile: bool = False
+    path: str,
+    side: int,
+    share: float | None = 1.0,
+    *,
+    use_profile: bool = False,
+    use_block_means: bool = False,
 ) -> np.ndarray:
     """(side, side, 3) bytes: the central square over ``share`` of the shorter side.
 
-    With ``share=None`` the whole photo is squeezed into the square instead.
+    With ``share=None`` the whole photo is squeezed into the square instead. With
+    ``use_block_means`` a large JPEG takes half the time, and its colours are a little less sharp.
     """
-    photo, profile = _decode(path, round(side / (share or 1)))
+    photo, profile = _decode(path, round(side / (share or 1)), use_block_means)
     box = None
     if share is not None:
         half = min(photo.size) * share / 2
@@ -63,19 +69,34 @@ def thumbnail(path: str, side: int) -> bytes:
     return encoded.getvalue()
 
 
-def _decode(path: str, side: int) -> tuple[Image.Image, bytes | None]:
+def _decode(
+    path: str, side: int, use_block_means: bool = False
+) -> tuple[Image.Image, bytes | None]:
     """The upright photo, and the colour profile that is yet to be applied to it."""
-    return read_image(path, lambda image, _: (_upright(image, side), _rgb_or_grey_profile(image)))
+
+    def decode(image: Image.Image, file: BinaryIO) -> tuple[Image.Image, bytes | None]:
+        photo = (use_block_means and _eighth(image, file, side)) or _reduced(image, side)
+        turn = _UPRIGHT.get(orientation(image))
+        return photo if turn is None else photo.transpose(turn), _rgb_or_grey_profile(image)
+
+    return read_image(path, decode)
 
 
-def _upright(image: Image.Image, side: int) -> Image.Image:
+def _eighth(image: Image.Image, file: BinaryIO, side: int) -> Image.Image | None:
+    if not isinstance(image, JpegImagePlugin.JpegImageFile) or min(image.size) < 8 * side:
+        return None
+    from metaclassify.features.jpeg import block_means  # Small photos are spared Numba's import.
+
+    file.seek(0)
+    return block_means(image, file.read())
+
+
+def _reduced(image: Image.Image, side: int) -> Image.Image:
     image.draft("RGB", (side, side))  # JPEG decodes at a fraction, and HEIC takes its preview.
     image.load()
     is_reduced = isinstance(image, JpegImagePlugin.JpegImageFile)
     # Averaging blocks is crude, so the last halving is left to the caller's finer filter.
-    photo = _reduced_rgb(image, 1 if is_reduced else max(1, min(image.size) // (2 * side)))
-    turn = _UPRIGHT.get(orientation(image))
-    return photo if turn is None else photo.transpose(turn)
+    return _reduced_rgb(image, 1 if is_reduced else max(1, min(image.size) // (2 * side)))
 
 
 def _rgb_or_grey_profile(image: Image.Image) -> bytes | None:

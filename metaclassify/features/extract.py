@@ -91,11 +91,11 @@ def _encode(
 ) -> tuple[dict[str, np.ndarray], dict[str, str]]:
     """Decode and encode a few photos, so that one thread decodes while another computes."""
     pixels, failures = {}, {}
+    # Models of format 1 have neither.
+    options = dict.fromkeys(["use_profile", "use_block_means"], backbone.use_profile)
     for id_, path in task:
         try:
-            pixels[id_] = square_pixels(
-                path, backbone.side, backbone.share, use_profile=backbone.use_profile
-            )
+            pixels[id_] = square_pixels(path, backbone.side, backbone.share, **options)
         except InputError as error:
             failures[id_] = str(error).removeprefix(f"{path}: ")
     if not pixels:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-import faiss
 import numpy as np
 from numba import njit
 
+from metaclassify.errors import MissingDependencyError
 from metaclassify.features.geometry import unit
 from metaclassify.neighbours.cosine import as_cosines, whole_numbers
 from metaclassify.neighbours.ranking import Matches, beats, offer, ring_starts
@@ -48,6 +48,12 @@ class ApproximateIndex:
 
 
 def _faiss_index(vectors: np.ndarray) -> Any:
+    try:
+        import faiss
+    except ImportError as error:
+        raise MissingDependencyError(
+            "cosine search in a pool this large needs faiss; pip install faiss-cpu"
+        ) from error
     count, width = vectors.shape
     clusters, pairs = count // _CLUSTER_SIZE, -(-width // 2)
     recipe = f"RR{2 * pairs},IVF{clusters},PQ{pairs}x4fs" if clusters > 8 else "Flat"

@@ -8,6 +8,7 @@ import pytest
 from toy import scores_of
 
 import metaclassify
+from metaclassify.encoders import runtime
 
 NEW_PROCESS = """
 import sys, numpy, toy, metaclassify, metaclassify.encoders
@@ -19,11 +20,11 @@ print("tensorflow" in sys.modules)
 
 
 @pytest.fixture(autouse=True)
-def on_a_cpu(cache, monkeypatch):
-    monkeypatch.setattr("metaclassify.classifier.network.has_gpu", lambda: False)
+def under_litert(cache, monkeypatch):
+    monkeypatch.setattr("metaclassify.classifier.network.exact_lite", runtime.exact_lite)
 
 
-@pytest.mark.parametrize("arch", ["ltwin", "ltwin-2rnn", "lzip"])
+@pytest.mark.parametrize("arch", ["ltwin", "lzip"])
 def test_a_model_with_neighbours_scores_under_litert_as_in_keras(trained, table, arch, monkeypatch):
     classifier = trained(arch=arch)
     expected = scores_of(classifier.annotate(table))

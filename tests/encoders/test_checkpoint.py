@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 from safetensors.numpy import save
 
+from metaclassify.config import config_context
+from metaclassify.encoders import find_backbone
 from metaclassify.encoders.checkpoint import Checkpoint
 from metaclassify.errors import InputError, MissingDependencyError, SettingsError
 
@@ -104,3 +106,12 @@ def test_damaged_weights_are_downloaded_again(tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: str(file))
     monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
     assert CHECKPOINT.weights()["w"].tolist() == [0, 1, 2]
+
+
+def test_one_error_names_the_files_of_every_network_of_the_job(published, tmp_path):
+    with config_context(weights=tmp_path), pytest.raises(MissingDependencyError) as raised:
+        find_backbone("resnet18+dinov2-s14").parts[""].image_network()
+    for name in ("resnet18", "dinov2-s14", "clip-b32"):
+        checkpoint = published[name].checkpoint
+        for file in checkpoint.sha256:
+            assert f"{checkpoint.revision}/{file}" in str(raised.value)

@@ -61,6 +61,21 @@ def test_the_approximate_index_finds_the_exact_neighbours_ties_included(distinct
     assert len({tuple(rows) for rows in found.rows[:50]}) > 45
 
 
+def test_the_approximate_index_finds_most_neighbours_in_few_of_its_clusters(monkeypatch):
+    random = np.random.default_rng(0)
+    vectors = random.normal(size=(300, 33))[random.integers(300, size=9000)]
+    vectors += random.normal(0, 0.6, vectors.shape)
+    seeds = photoset([()] * 9000).seeds
+    exact = CosineIndex(vectors, seeds).search(vectors[:200], seeds[:200], 9).rows
+
+    def recall(clusters):  # Of 50.
+        monkeypatch.setattr("metaclassify.neighbours.approximate._CLUSTERS_SEARCHED", clusters)
+        found = ApproximateIndex(vectors, seeds).search(vectors[:200], seeds[:200], 9).rows
+        return (exact[:, :, None] == found[:, None]).any(axis=2).mean()
+
+    assert recall(1) < 0.95 < 0.99 < recall(20)
+
+
 def test_a_large_pool_goes_to_the_approximate_index(monkeypatch):
     vectors = np.random.default_rng(0).normal(size=(50, 8))
     photos = photoset([()] * 50, text=vectors)
