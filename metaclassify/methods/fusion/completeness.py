@@ -27,7 +27,7 @@ _SELECTIVITY = np.array([0.0, 4.0])
 # Photos come in series, so each says less than an independent one would.
 _TEMPERING = 0.7
 # Scales of Student's t priors, on the logarithms of the prevalence and of the slope.
-_PREVALENCE_SCALE = 0.7
+_PREVALENCE_SCALE = 0.6
 _SLOPE_SCALE = 0.6
 _BATCH_SIZE = 128
 
@@ -44,6 +44,11 @@ class KeywordCalibration:
     completeness: np.ndarray
     """The share of its most obvious photos that carry the keyword."""
     selectivity: float
+
+    @property
+    def casualness(self) -> np.ndarray:
+        """From 0 to 1: how surely each label is written on only the photos that are about it."""
+        return self.selectivity / _SELECTIVITY[-1] * np.minimum(2 * (1 - self.completeness), 1)
 
 
 @dataclass(frozen=True)

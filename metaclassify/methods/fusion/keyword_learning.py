@@ -1,7 +1,7 @@
 """Learn from people's own keywords, where a missing keyword may be a no or an omission.
 
-Three scores are blended for each label: its name, a ridge regression from the pixels to its
-keyword, and the lift of the photo's other tags. `completeness` then calibrates the blend.
+For each label, its name's score is blended with a ridge regression from the pixels to its keyword,
+and `completeness` calibrates the blend. The photo's other tags then add what that misses.
 """
 
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.linalg import cho_solve, cholesky, solve_triangular
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from metaclassify.collection import Photo
 from metaclassify.collection.labels import implications
@@ -22,9 +22,9 @@ from metaclassify.methods.fusion.completeness import (
     KeywordCalibration,
     calibrate_on_keywords,
     effort_levels,
+    keyword_chance,
 )
 from metaclassify.methods.fusion.linear import ImageScaler, LinearModel, TagLift
-from metaclassify.metrics import average_precisions
 from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.neighbours.protocols import uniform_hash
 from metaclassify.zero_shot import ZeroShot
@@ -35,7 +35,6 @@ LEAST_PHOTOS = 20
 _PENALTY = 6.0
 _NAME_PRIOR = 3
 """How many keyworded photos the belief in a label's name is worth."""
-_MOST_FOR_TAGS = 0.85
 
 
 @dataclass(frozen=True)
@@ -83,17 +82,20 @@ def learn_keywords(
     sample = photoset.take(rows)
     image_weights, pixel_scores = ridge(scaler(sample), own[:, columns])
     lifts = np.where(own, *(TagLift.of(sample.tags, own, x)(sample.tags) for x in (1, 0)))
-    scores = zero_shot.logits(sample)[:, columns], pixel_scores, lifts[:, columns]
-    blend = _calibrated_blend(scores, own[:, columns], weights)
-    names, pixels, tags = blend.gains
-    linear.set_labels(columns, LinearModel(names, tags, image_weights * pixels, blend.intercepts))
+    written_here = own[:, columns]
+    blend = _calibrated_blend(zero_shot.logits(sample)[:, columns], pixel_scores, written_here, weights)
+    tag_weights, offsets = _tag_line(lifts[:, columns], blend, written_here, weights)
+    logits = blend.logits + tag_weights * lifts[:, columns] + offsets
+    image_weights *= blend.pixel_weights
+    fitted = LinearModel(blend.name_weights, tag_weights, image_weights, blend.intercepts + offsets)
+    linear.set_labels(columns, fitted)
 
     effort = effort_levels([photos[row] for row in rows], own, lineage)[:, columns]
     completeness = Completeness.none(lineage).with_labels(
-        columns, blend.calibration, blend.logits, own[:, columns], effort, weights
+        columns, blend.calibration, logits, written_here, effort, weights
     )
-    i, j = np.nonzero(own[:, columns])
-    held_out = sparse.coo_array((blend.logits[i, j], (rows[i], columns[j])), written.shape)
+    i, j = np.nonzero(written_here)
+    held_out = sparse.coo_array((logits[i, j], (rows[i], columns[j])), written.shape)
     lift = TagLift.of(sample.tags, own & (linear.tag_weights > 0))
     return KeywordModel(zero_shot, scaler, linear, lift, completeness, held_out)
 
@@ -138,58 +140,79 @@ def ridge(image: np.ndarray, written: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 
 class _Blend(NamedTuple):
-    gains: list[np.ndarray]
-    """For each score, its weight in each label's logit."""
+    name_weights: np.ndarray
+    pixel_weights: np.ndarray
     intercepts: np.ndarray
     logits: np.ndarray
     calibration: KeywordCalibration
 
 
 def _calibrated_blend(
-    raw_scores: Sequence[np.ndarray], written: np.ndarray, weights: np.ndarray
+    name_logits: np.ndarray, pixel_scores: np.ndarray, written: np.ndarray, weights: np.ndarray
 ) -> _Blend:
-    """From the held-out scores of the names, the pixels and the tags."""
-    scores = [_Standardised(x, weights) for x in raw_scores]
-    names, pixels, tags = (score.values for score in scores)
-    shares = _shares(names, pixels, tags, written)
-    blend = _Standardised(shares[0] * names + shares[1] * pixels + shares[2] * tags, weights)
+    names, pixels = _Standardised(name_logits, weights), _Standardised(pixel_scores, weights)
+    share = _share_of_names(names.values, pixels.values, written)
+    blend = _Standardised(share * names.values + (1 - share) * pixels.values, weights)
 
     # A name that does not fit the keyworded photos, such as "Granny", says nothing of their number.
-    by_name, by_keywords = weights @ expit(raw_scores[0]), weights @ written
-    trust = np.clip(2 * shares[0], by_name / weights.sum(), 1)
+    by_name, by_keywords = weights @ expit(name_logits), weights @ written
+    trust = np.clip(2 * share, by_name / weights.sum(), 1)
     counts = np.maximum(by_name**trust * (2 * by_keywords) ** (1 - trust), by_keywords)
-    slopes = np.maximum(scores[0].spread, 1.5)
-    fit = calibrate_on_keywords(blend.values, written, weights, counts, slopes)
+    fit = calibrate_on_keywords(blend.values, written, weights, counts, np.maximum(names.spread, 1.5))
 
-    gains = [fit.slopes * x / y.spread / blend.spread for x, y in zip(shares, scores, strict=True)]
-    intercepts = fit.intercepts - fit.slopes * blend.mean / blend.spread
-    intercepts -= sum(gain * score.mean for gain, score in zip(gains, scores, strict=True))
-    return _Blend(gains, intercepts, fit.slopes * blend.values + fit.intercepts, fit)
+    # Nobody writes "people" on every photo of people. Keywords that name only a photo's subject
+    # can show that a label is commoner than its name suggests, but not that it is rarer.
+    logits = fit.slopes * blend.values + fit.intercepts
+    shortfall = np.maximum(-_nth_largest(logits, (name_logits > 0).sum(axis=0)), 0)
+    raised = (shortfall * trust * fit.casualness).astype(np.float32)
+
+    gain = fit.slopes / blend.spread
+    name_gain, pixel_gain = gain * share / names.spread, gain * (1 - share) / pixels.spread
+    means = gain * blend.mean + name_gain * names.mean + pixel_gain * pixels.mean
+    return _Blend(name_gain, pixel_gain, fit.intercepts + raised - means, logits + raised, fit)
 
 
-def _shares(
-    names: np.ndarray, pixels: np.ndarray, tags: np.ndarray, written: np.ndarray
-) -> list[np.ndarray]:
-    """Each standardised score's weight for each label.
+def _nth_largest(columns: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Of each column, counting from one; 0 for the place 0."""
+    pairs = zip(columns.T, places, strict=True)
+    return np.array([np.partition(x, -place)[-place] if place else 0 for x, place in pairs])
 
-    Names and pixels are weighed as by a shrunk linear discriminant. Tags always predict a keyword,
-    as a person who writes one writes its like, but they miss the photos that nobody described; so
-    they count only where they far outdo the pixels, as for "London".
-    """
-    examples = written.sum(axis=0)
+
+def _share_of_names(names: np.ndarray, pixels: np.ndarray, written: np.ndarray) -> np.ndarray:
+    """Of each label's blend, as a shrunk linear discriminant weighs the two standardised scores."""
     name_gap, pixel_gap = (
         np.maximum((np.minimum(x, 3) * written).sum(axis=0) + _NAME_PRIOR * prior, 0)
         for x, prior in ((names, 2), (pixels, 0))
     )
     correlation = np.einsum("pl,pl->l", names, pixels) / len(names)
-    name_share = np.maximum(1.5 * name_gap - correlation * pixel_gap, 0) + 1e-3
-    pixel_share = np.maximum(1.5 * pixel_gap - correlation * name_gap, 0) + 1e-3
-    name_share = (name_share / (name_share + pixel_share)).astype(np.float32)
-    pixel_share = 1 - name_share
-    by_content = average_precisions(written, name_share * names + pixel_share * pixels)
-    lead = np.clip((average_precisions(written, tags) / by_content - 1.2) / 2, 0, 1)
-    tag_share = (_MOST_FOR_TAGS * lead * examples / (examples + 5)).astype(np.float32)
-    return [name_share * (1 - tag_share), pixel_share * (1 - tag_share), tag_share]
+    name_weight = np.maximum(1.5 * name_gap - correlation * pixel_gap, 0) + 1e-3
+    pixel_weight = np.maximum(1.5 * pixel_gap - correlation * name_gap, 0) + 1e-3
+    return np.asarray(name_weight / (name_weight + pixel_weight), np.float32)
+
+
+def _tag_line(
+    lifts: np.ndarray, blend: _Blend, written: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each label's slope and intercept on its tags' lift, to add to the blend's logits.
+
+    They come from how many more keywords than the blend expects the photos with a high lift have,
+    and how many fewer the others. But tags always predict a keyword, as a person who writes one
+    writes its like; so they count only as far as the blend misses keyworded photos.
+    """
+    fit, examples = blend.calibration, weights @ written
+    chances = keyword_chance(blend.logits, fit.completeness, fit.selectivity)
+    is_high = lifts > np.maximum(weights @ (lifts * written) / examples / 2, 0.05)
+
+    def log_odds_ratio(among: np.ndarray) -> np.ndarray:
+        total, seen, expected = (weights @ (among * x) for x in (1, written, chances))
+        return np.asarray(logit((seen + 1) / (total + 2)) - logit((expected + 1) / (total + 2)))
+
+    high, low = log_odds_ratio(is_high), log_odds_ratio(~is_high)
+    mean_lift = (weights @ (lifts * is_high) + 0.1) / (weights @ is_high + 1)
+    missed = weights @ (expit(-blend.logits) * written) / examples
+    missed = np.clip(2 * missed - 0.3, 0, 1)
+    slopes, intercepts = np.maximum(high - low, 0) / mean_lift, np.minimum(low, 0) * fit.completeness**2
+    return (slopes * missed).astype(np.float32), (intercepts * missed).astype(np.float32)
 
 
 class _Standardised:
