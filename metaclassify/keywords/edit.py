@@ -11,9 +11,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from metaclassify.errors import InputError, OutputError, Problem
+from metaclassify.errors import InputError, MetaclassifyError, OutputError, Problem
 from metaclassify.keywords.applications import ANY_APPLICATION, Application
-from metaclassify.keywords.embed import NewVersions, new_versions
+from metaclassify.keywords.embed import new_versions
 from metaclassify.keywords.ledger import Entry, Identities, Ledger
 from metaclassify.keywords.limits import noting
 from metaclassify.keywords.plan import Plan, Request, plan
@@ -22,22 +22,26 @@ from metaclassify.keywords.stores import Stores
 from metaclassify.keywords.writing import (
     Change,
     ChangedMeanwhileError,
+    Write,
     check_allowed,
-    write_sidecar,
+    commit,
+    make_draft,
 )
 from metaclassify.parallel import batched
 from metaclassify.progress import progress
 from metaclassify.storage import cache_database
-from metaclassify.storage.atomic import remove_abandoned
+from metaclassify.storage.atomic import Draft, remove_abandoned, writing_to
 from metaclassify.storage.attributes import readers
 from metaclassify.storage.locks import locked_folder
 from metaclassify.storage.protected import check_outside_packages
 
 ATTEMPTS = 3
-# A batch shares one run of ExifTool, whose new versions wait in the temporary folder.
+# A batch shares one run of ExifTool, and its new versions of photos wait in memory.
 BATCH_PHOTOS = 1000
-BATCH_BYTES = 2**29
+BATCH_BYTES = 2**28
+# Each takes a file descriptor, of which macOS gives a process 256.
 BATCH_FOLDERS = 100
+OPEN_DRAFTS = 32
 
 _INDEX = "CREATE TABLE IF NOT EXISTS ledgers (id TEXT, folder BLOB, PRIMARY KEY (id, folder))"
 
@@ -147,33 +151,64 @@ class Editor:
             self._save_ledger(folder)
         again = []
         embedded = [w for planned in plans for w in planned.writes if w.change.action == "embed"]
-        with new_versions(embedded) as versions:
-            for planned in plans:
-                with noting(planned.request.photo, self.outcome.problems):
-                    try:
-                        self._write(planned, versions)
-                    except ChangedMeanwhileError:
-                        if not may_retry:
-                            raise
-                        again.append(planned.request)
+        versions = dict(zip(embedded, new_versions(embedded), strict=True))
+        for some in batched(plans, OPEN_DRAFTS):
+            with ExitStack() as stack:
+                for planned, drafts in self._drafted(some, versions, stack):
+                    with noting(planned.request.photo, self.outcome.problems):
+                        try:
+                            self._commit(planned, drafts)
+                        except ChangedMeanwhileError:
+                            if not may_retry:
+                                raise
+                            again.append(planned.request)
+        for planned in removals:
+            if planned.old_entry.removing:  # It failed, and nothing was removed.
+                self._record(planned, planned.entry)
         return again
 
-    def _write(self, planned: Plan, versions: NewVersions) -> None:
+    def _drafted(
+        self,
+        plans: Sequence[Plan],
+        versions: dict[Write, bytes | MetaclassifyError],
+        stack: ExitStack,
+    ) -> list[tuple[Plan, dict[Write, Draft]]]:
+        """The plans whose drafts are on the disk, which stores many at once much sooner."""
+        made, stored = [], []
+        for planned in plans:
+            photo, drafts = planned.request.photo, {}
+            with noting(photo, self.outcome.problems), writing_to(photo):
+                for write in (w for w in planned.writes if w.change.action != "delete"):
+                    content = versions.pop(write, None) or write.packet.to_bytes()
+                    if isinstance(content, MetaclassifyError):
+                        raise content
+                    drafts[write] = make_draft(write, content)
+                    stack.callback(drafts[write].discard)
+                made.append((planned, drafts))
+        for planned, drafts in made:
+            with (
+                noting(planned.request.photo, self.outcome.problems),
+                writing_to(planned.request.photo),
+            ):
+                for draft in drafts.values():
+                    draft.sync()
+                stored.append((planned, drafts))
+        return stored
+
+    def _commit(self, planned: Plan, drafts: dict[Write, Draft]) -> None:
         entry = planned.entry
         try:
             for write in planned.writes:
-                if write.change.action == "embed":
-                    versions.install(write)
-                else:
-                    write_sidecar(write)
+                with writing_to(write.change.file):
+                    commit(write, drafts.get(write))
                 added = {**entry.added, write.place: write.ours}
                 entry = replace(entry, added=added, keywords_digest=write.keywords_digest)
                 self.outcome.changes.append(write.change)
-            self.outcome.copies.extend(planned.copies)
         except OutputError:
             self._record(planned, entry)
             raise
         self._record(planned, entry)
+        self.outcome.copies.extend(planned.copies)
         if planned.writes and not any(entry.added.values()):
             self._removed.append(self.identities.of(str(planned.request.photo)))
 

@@ -1,4 +1,4 @@
-"""Write keyword fields into photos through ExifTool, which copies the image data as it is."""
+"""Make new versions of photos that differ in their XMP alone, through ExifTool where need be."""
 
 import os
 import re
@@ -7,13 +7,14 @@ import subprocess
 import tempfile
 import textwrap
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
-from metaclassify.errors import MissingDependencyError, OutputError
+from metaclassify.errors import InputError, MetaclassifyError, MissingDependencyError, OutputError
 from metaclassify.keywords.blocks import read_blocks
 from metaclassify.keywords.fields import FIELD_NAMES, SUBJECT
-from metaclassify.keywords.writing import Write, replace_photo
+from metaclassify.keywords.jpeg import with_xmp
+from metaclassify.keywords.writing import Write
 from metaclassify.keywords.xmp import NAMESPACES, RECORD, Packet
 
 # Other RAW files are never changed: their makers' programs may then refuse them.
@@ -53,64 +54,78 @@ def find_exiftool() -> str:
     return program
 
 
-class NewVersions:
-    """Photos with their new keywords, which one run of ExifTool makes in a private folder.
+def new_versions(writes: Sequence[Write]) -> list[bytes | MetaclassifyError]:
+    """For each write, the photo's new content, or the reason why there is none."""
+    plain = [_without_exiftool(write) for write in writes]
+    others = [write for write, content in zip(writes, plain, strict=True) if content is None]
+    made = iter(_with_exiftool(others) if others else ())
+    versions = [content or next(made) for content in plain]
+    return list(map(_verified, writes, versions))
 
-    It sees each photo under a number, so that no name is read as an option or a wrong format.
-    """
 
-    def __init__(self, writes: Sequence[Write], folder: Path) -> None:
-        self._folder = folder
-        self._numbers = {id(write): number for number, write in enumerate(writes)}
-        self._writes = writes
-        self._messages: list[str] | None = None
+def _without_exiftool(write: Write) -> bytes | None:
+    """Most photos are plain JPEGs, for which ExifTool would take several times as long."""
+    with suppress(OSError), write.change.file.open("rb") as file:
+        if file.peek(1).startswith(b"\xff") and not write.renews_iptc_digest:
+            return with_xmp(file.read(), write.packet)
+    return None
 
-    def install(self, write: Write) -> None:
-        """Put the new version in the photo's place, once it reads back as it was meant."""
-        if self._messages is None:
-            self._messages = self._run_exiftool()
-        number = self._numbers[id(write)]
-        new_version = self._folder / f"new-{number}"
-        is_finished = number < len(self._messages)
-        if not (is_finished and new_version.exists() and _reads_back(new_version, write.packet)):
-            message = self._messages[number] if is_finished else "it did not finish"
-            cause = re.sub(r" - (old|new)-\d+", "", message).strip() or "they did not read back"
-            raise OutputError(
-                f"{write.change.file}: ExifTool cannot write its keywords "
-                f"({textwrap.shorten(cause, 200)}); use a sidecar by leaving out --embed"
-            )
-        replace_photo(write, new_version)
-        new_version.unlink()
 
-    def _run_exiftool(self) -> list[str]:
-        """What ExifTool had to say about each photo that it finished."""
-        program, lines = os.path.abspath(find_exiftool()), []
-        for number, write in enumerate(self._writes):
-            _link(write.change.file, self._folder / f"old-{number}")
+def _with_exiftool(writes: Sequence[Write]) -> list[bytes | MetaclassifyError]:
+    """One run does them all. It sees each photo under a number, so that no name misleads it."""
+    try:
+        program = os.path.abspath(find_exiftool())
+    except MissingDependencyError as error:
+        return [error] * len(writes)
+    with tempfile.TemporaryDirectory(prefix="metaclassify-") as name:
+        folder, lines = Path(name), []
+        for number, write in enumerate(writes):
+            _link(write.change.file, folder / f"old-{number}")
             lines += [*_assignments(write), "-o", f"new-{number}", f"old-{number}"]
             lines += ["-q", "-E", "-echo4", _DONE, "-execute"]
-        (self._folder / "config").write_text(_CONFIG, encoding="ascii")
-        (self._folder / "arguments").write_text("\n".join(lines[:-1]), encoding="ascii")
-        command = [program, "-config", "config", "-@", "arguments"]
-        try:
-            done = subprocess.run(
-                command,
-                cwd=self._folder,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=TIMEOUT_SECONDS,
-            )
-        except subprocess.TimeoutExpired as expired:
-            printed = expired.stderr or b""
-        else:
-            printed = done.stderr
-        return printed.decode(errors="replace").split(_DONE)[:-1]
+        (folder / "config").write_text(_CONFIG, encoding="ascii")
+        (folder / "arguments").write_text("\n".join(lines[:-1]), encoding="ascii")
+        messages = _run([program, "-config", "config", "-@", "arguments"], folder).split(_DONE)
+        versions: list[bytes | MetaclassifyError] = []
+        for number, write in enumerate(writes):
+            if number >= len(messages) - 1:
+                versions.append(_failure(write, messages[-1].strip() or "it did not finish"))
+            elif (new := folder / f"new-{number}").exists():
+                content = new.read_bytes()
+                is_refused = messages[number].strip() and not _reads_back(content, write.packet)
+                versions.append(_failure(write, messages[number]) if is_refused else content)
+            else:
+                versions.append(_failure(write, messages[number]))
+        return versions
 
 
-@contextmanager
-def new_versions(writes: Sequence[Write]) -> Iterator[NewVersions]:
-    with tempfile.TemporaryDirectory(prefix="metaclassify-") as folder:
-        yield NewVersions(writes, Path(folder))
+def _run(command: list[str], folder: Path) -> str:
+    """What the program printed as errors and warnings."""
+    try:
+        printed = subprocess.run(
+            command,
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=TIMEOUT_SECONDS,
+        ).stderr
+    except subprocess.TimeoutExpired as expired:
+        printed = expired.stderr or b""
+    return printed.decode(errors="replace")
+
+
+def _verified(write: Write, version: bytes | MetaclassifyError) -> bytes | MetaclassifyError:
+    if isinstance(version, bytes) and not _reads_back(version, write.packet):
+        return _failure(write, "they did not read back")
+    return version
+
+
+def _failure(write: Write, message: str) -> OutputError:
+    cause = textwrap.shorten(re.sub(r" - (old|new)-\d+", "", message), 200)
+    return OutputError(
+        f"{write.change.file}: its keywords cannot be embedded ({cause}); "
+        "use a sidecar by leaving out --embed"
+    )
 
 
 def _link(photo: Path, link: Path) -> None:
@@ -139,8 +154,10 @@ def _escape(text: str) -> str:
     return re.sub(r"[^!-%'-~]", lambda match: f"&#{ord(match[0])};", text)
 
 
-def _reads_back(photo: Path, packet: Packet) -> bool:
+def _reads_back(content: bytes, packet: Packet) -> bool:
     def state(packet: Packet) -> list[tuple[str, ...]]:
         return [packet.values(name) or () for name in (*FIELD_NAMES, RECORD)]
 
-    return state(read_blocks(photo).packet() or Packet()) == state(packet)
+    with suppress(InputError):
+        return state(read_blocks(content).packet() or Packet()) == state(packet)
+    return False

@@ -64,6 +64,9 @@ class Fields:
         """With ``keywords`` at the end of the named fields, which are made if they are missing."""
         items, keywords = dict(self.items), list(keywords)
         for name in names:
+            if not keywords:
+                items.setdefault(name, ())
+                continue
             present = items.get(name, ())
             taken = set(map(fold, present))
             spelled = distinct(_spell(name, keyword) for keyword in keywords)

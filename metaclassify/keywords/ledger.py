@@ -14,7 +14,7 @@ from metaclassify.errors import Problem
 from metaclassify.keywords.limits import MAX_LEDGER_BYTES, noting
 from metaclassify.keywords.record import DAMAGE, FORMAT, Keyword, as_keywords, load_versioned
 from metaclassify.progress import log
-from metaclassify.storage import atomic_path
+from metaclassify.storage import write_atomically
 from metaclassify.storage.atomic import free_name
 from metaclassify.storage.attributes import readers
 
@@ -127,8 +127,8 @@ class Ledger:
             photos = [{key: x for key, x in vars(entry).items() if x} for entry in entries]
             if like and self.path.exists() and readers(self.path) <= readers(like):
                 like = None
-            with atomic_path(self.path, like=like) as draft:
-                draft.write_bytes(json.dumps({"format": FORMAT, "photos": photos}).encode() + b"\n")
+            content = json.dumps({"format": FORMAT, "photos": photos}) + "\n"
+            write_atomically(self.path, content, like)
         else:
             self.path.unlink(missing_ok=True)
         self._is_saved = True

@@ -125,7 +125,11 @@ class _Planner:
             write.stamps |= stores.stamps
             if not stores.siblings.by_stem(stores.photo.name, ".xmp"):  # Ours would hide a new one.
                 write.stamps[stores.photo.with_suffix(".xmp")] = None
-        elif not ours and not is_photo and packet.digest() == store.record.sidecar:
+        elif (
+            not (ours or is_photo)
+            and packet.digest() == store.record.sidecar
+            and _is_only_name(path)
+        ):
             write.change = replace(write.change, action="delete")
         return write
 
@@ -196,3 +200,8 @@ class _Planner:
         """A write could lose or hide the keywords of a place that cannot be read."""
         if self._stores.problems:
             raise InputError(str(self._stores.problems[0]))
+
+
+def _is_only_name(sidecar: Path) -> bool:
+    """Deleting one name of a linked file would leave our keywords under the other."""
+    return not sidecar.is_symlink() and sidecar.stat().st_nlink == 1

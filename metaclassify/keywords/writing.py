@@ -1,7 +1,6 @@
 """Put planned changes on disk, keeping all else about each file and others' edits to it."""
 
 import os
-import shutil
 import stat
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,7 +9,7 @@ from pathlib import Path
 from metaclassify.errors import OutputError
 from metaclassify.keywords.record import Keyword
 from metaclassify.keywords.xmp import Packet
-from metaclassify.storage import atomic_path
+from metaclassify.storage.atomic import Draft
 from metaclassify.storage.attributes import Stamp, stamp
 from metaclassify.storage.protected import check_outside_packages
 
@@ -26,7 +25,7 @@ class Change:
     removed: tuple[Keyword, ...] = ()
 
 
-@dataclass
+@dataclass(eq=False)
 class Write:
     """A change, with all that it takes to make it and to record it."""
 
@@ -49,10 +48,6 @@ class ChangedMeanwhileError(OutputError):
     """Another program saved a file after we had read it."""
 
 
-class _NotReplaceableError(OutputError):
-    """A new file could not be all that the old one was."""
-
-
 def check_allowed(write: Write) -> None:
     """Refuse what a dry run can foresee."""
     file = write.change.file
@@ -71,48 +66,45 @@ def check_allowed(write: Write) -> None:
         )
 
 
-def write_sidecar(write: Write) -> None:
+def make_draft(write: Write, content: bytes) -> Draft:
+    """The file's next version, which nobody sees yet."""
     file = write.change.file
-    is_link = write.change.action == "delete" and (file.is_symlink() or file.stat().st_nlink > 1)
-    if write.change.action == "delete" and not is_link:
-        _check_unchanged(write)
-        file.unlink()
-        return
-    content = write.packet.to_bytes()
+    draft = Draft(file, content, write.like)
     try:
-        with atomic_path(file, like=write.like, check=lambda x: _check_draft(write, x)) as draft:
-            draft.write_bytes(content)
-    except _NotReplaceableError:
-        _overwrite(file, content)
-
-
-def replace_photo(write: Write, new_version: Path) -> None:
-    file = write.change.file
-    old = file.stat()
-    with atomic_path(file, check=lambda draft: _check_draft(write, draft)) as draft:
-        shutil.copyfile(new_version, draft)
         if write.time_shift is not None:
-            os.utime(draft, ns=(old.st_atime_ns, old.st_mtime_ns + write.time_shift))
+            old = file.stat()
+            os.utime(draft.path, ns=(old.st_atime_ns, old.st_mtime_ns + write.time_shift))
+        draft.finish()
+    except BaseException:
+        draft.discard()
+        raise
+    return draft
 
 
-def _check_unchanged(write: Write) -> None:
+def commit(write: Write, draft: Draft | None) -> None:
+    """Make the change, with a draft that is on the disk, or with none for a deletion."""
+    file, action = write.change.file, write.change.action
     for path, before in write.stamps.items():
         if stamp(path) != before:
             raise ChangedMeanwhileError(
                 f"{path}: another program keeps changing it; close that, and run this again"
             )
-
-
-def _check_draft(write: Write, draft: Path) -> None:
-    _check_unchanged(write)
-    if write.change.action == "create":
-        return
-    old, new = write.change.file.stat(), draft.stat()
-    if old.st_nlink > 1 or (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
-        raise _NotReplaceableError(
-            f"{write.change.file}: a new version would lose its owner or group; "
+    if draft is None:
+        file.unlink()
+    elif action == "create" or _can_replace(file, draft):
+        draft.take_place()
+    elif action == "embed":
+        raise OutputError(
+            f"{file}: a new version would lose its owner or group; "
             "run this as its owner, or use sidecars"
         )
+    else:
+        _overwrite(file, write.packet.to_bytes())
+
+
+def _can_replace(file: Path, draft: Draft) -> bool:
+    old, new = file.stat(), os.stat(draft.path)
+    return old.st_nlink == 1 and (old.st_uid, old.st_gid) == (new.st_uid, new.st_gid)
 
 
 def _overwrite(sidecar: Path, content: bytes) -> None:

@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -76,6 +75,7 @@ class Packet:
         if rdf is None:
             raise InputError("is XML but not XMP; if it is no sidecar, give it another name")
         self.rdf = rdf
+        self._names = _property_tags(rdf)  # Most questions are about a property that is absent.
 
     @classmethod
     def from_file(cls, path: Path) -> "Packet":
@@ -113,6 +113,10 @@ class Packet:
         return self.fields.leaves() | set(map(fold, words))
 
     @property
+    def is_empty(self) -> bool:
+        return self._names <= {_tag("rdf:about")}
+
+    @property
     def has_record(self) -> bool:
         return bool(self.values(RECORD))
 
@@ -131,30 +135,32 @@ class Packet:
         if not texts:
             return
         texts = [NOT_IN_XML.sub(" ", text) for text in texts]
-        element = _append(self._description(), name)
+        element = self._add(name)
         if name not in _ARRAYS:
             element.text = ", ".join(texts)
             return
         array = _append(element, _ARRAYS[name])
-        for text in ["\n".join(texts)] if _ARRAYS[name] == "rdf:Alt" else texts:
-            _append(array, "rdf:li").text = text
+        _append_items(array, ["\n".join(texts)] if _ARRAYS[name] == "rdf:Alt" else texts)
         if _ARRAYS[name] == "rdf:Alt":
             array[0].set(_LANGUAGE, "x-default")
 
     def extend(self, other: "Packet") -> None:
         """Take over the properties of ``other`` that this packet lacks."""
         blocks = list(self.rdf.iterchildren(etree.Element))
-        present = {name for block in blocks for name in (*block.attrib, *(x.tag for x in block))}
         about = blocks[0].get(_tag("rdf:about"), "") if blocks else ""
         for block in list(other.rdf.iterchildren(etree.Element)):
-            for name in present.intersection(block.attrib):
+            for name in self._names.intersection(block.attrib):
                 del block.attrib[name]
-            for element in [element for element in block if element.tag in present]:
+            for element in [element for element in block if element.tag in self._names]:
                 _detach(element)
             block.set(_tag("rdf:about"), about)
             self.rdf.append(block)
+        self._names = _property_tags(self.rdf)
 
     def remove(self, name: str) -> None:
+        if _tag(name) not in self._names:
+            return
+        self._names.remove(_tag(name))
         for description in self.rdf.iterchildren(etree.Element):
             description.attrib.pop(_tag(name), None)
         for element in self._properties(name):
@@ -166,6 +172,8 @@ class Packet:
 
     def values(self, name: str) -> tuple[str, ...] | None:
         """The items of a property, as a list, a plain element or an attribute."""
+        if _tag(name) not in self._names:
+            return None
         blocks = self.rdf.iterchildren(etree.Element)
         texts = [block.get(_tag(name)) for block in blocks if _tag(name) in block.attrib]
         for element in self._properties(name):
@@ -175,32 +183,32 @@ class Packet:
 
     def _set_items(self, name: str, items: Sequence[str]) -> None:
         arrays = self._arrays(name)
-        missing = Counter(items)
-        for item in [item for array in arrays for item in array.findall(_tag("rdf:li"))]:
-            if missing[_text(item)]:
-                missing[_text(item)] -= 1
-            elif _text(item):
+        missing = list(items)
+        for item in [item for array in arrays for item in array.iterchildren(_tag("rdf:li"))]:
+            if (text := _text(item)) in missing:
+                missing.remove(text)
+            elif text:
                 _detach(item)
-        for text in missing.elements():
+        for text in missing:
             check_storable(text)  # IPTC and XPKeywords, which it may come from, allow more.
-            _append(arrays[0], "rdf:li").text = text
+        _append_items(arrays[0], missing)
 
     def _arrays(self, name: str) -> list[Element]:
         """The lists of a field; one is made if the field is missing or is plain text."""
-        wanted = {_tag("rdf:Bag"), _tag("rdf:Seq"), _tag("rdf:Alt")}
-        arrays = [a for element in self._properties(name) for a in element if a.tag in wanted]
-        if arrays:
-            return arrays
-        self.remove(name)
-        kind = "rdf:Seq" if name == TAGS_LIST else "rdf:Bag"
-        return [_append(_append(self._description(), name), kind)]
+        if _tag(name) in self._names:
+            wanted = {_tag("rdf:Bag"), _tag("rdf:Seq"), _tag("rdf:Alt")}
+            if arrays := [a for field in self._properties(name) for a in field if a.tag in wanted]:
+                return arrays
+            self.remove(name)
+        return [_append(self._add(name), "rdf:Seq" if name == TAGS_LIST else "rdf:Bag")]
 
-    def _description(self) -> Element:
-        description = self.rdf.find(_tag("rdf:Description"))
+    def _add(self, name: str) -> Element:
+        description = next(self.rdf.iterchildren(_tag("rdf:Description")), None)
         if description is None:
             description = _append(self.rdf, "rdf:Description")
             description.set(_tag("rdf:about"), "")
-        return description
+        self._names.add(_tag(name))
+        return _append(description, name)
 
 
 def check_storable(keyword: str) -> None:
@@ -216,27 +224,49 @@ def _tag(name: str) -> str:
 
 def _text(element: Element) -> str:
     """The value of a simple property, with or without qualifiers."""
-    if len(element) and (value := element.find(f".//{_tag('rdf:value')}")) is not None:
+    if not len(element) and (text := element.text):
+        return str(text).strip()
+    if (value := element.find(f".//{_tag('rdf:value')}")) is not None:
         element = value
-    elif len(element) or not element.text:  # RDF's short form has the value in an attribute.
+    else:  # RDF's short form has the value in an attribute.
         stated = (node.get(_tag("rdf:value")) for node in element.iter(etree.Element))
         if short := next(filter(None, stated), ""):
             return str(short).strip()
     return "".join(element.itertext()).strip()
 
 
+def _property_tags(rdf: Element) -> set[str]:
+    blocks = rdf.iterchildren(etree.Element)
+    return {tag for block in blocks for tag in (*block.attrib, *(child.tag for child in block))}
+
+
 def _append(parent: Element, name: str) -> Element:
     """A new last child, on a line of its own."""
-    prefix = name.split(":")[0]
-    indent = "\n" + " " * len(list(parent.iterancestors()))
-    if len(parent):
-        last = parent[-1]
-        closing, last.tail = last.tail, parent.text
-    else:
-        closing, parent.text = parent.text or indent, indent + " "
+    prefix = name.partition(":")[0]
+    closing = _make_room(parent)
     child = etree.SubElement(parent, _tag(name), nsmap={prefix: NAMESPACES[prefix]})
     child.tail = closing
     return child
+
+
+def _append_items(array: Element, texts: Sequence[str]) -> None:
+    if texts:
+        closing, indent = _make_room(array), array.text
+        for text in texts:
+            item = etree.SubElement(array, _tag("rdf:li"))
+            item.text, item.tail = text, indent
+        item.tail = closing
+
+
+def _make_room(parent: Element) -> str | None:
+    """Indent for one more child, and return the white space that belongs behind the last."""
+    if len(parent):
+        last = parent[-1]
+        closing, last.tail = last.tail, parent.text
+        return closing
+    indent = "\n" + " " * len(list(parent.iterancestors()))
+    closing, parent.text = parent.text or indent, indent + " "
+    return closing
 
 
 def _detach(element: Element) -> None:

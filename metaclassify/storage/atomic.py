@@ -3,12 +3,12 @@
 import os
 import platform
 import re
+import stat
 import time
-import uuid
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import count
 from pathlib import Path
 
@@ -21,45 +21,95 @@ ABANDONED_AFTER_SECONDS = 7 * 24 * 3600
 
 _MACHINE = f"{zlib.crc32(os.fsencode(platform.node())):08x}"
 _DRAFT = re.compile(r"\.metaclassify-[0-9a-f]{12}(?:-([0-9a-f]{8})-(\d{1,10}))?\.part(?:\.[^.]*)?")
+_WRITE = os.O_WRONLY | getattr(os, "O_BINARY", 0)
+
+
+class Draft:
+    """A hidden file, made at once, that is to take the place of ``path``.
+
+    It gets the owner, permissions and attributes of the file that it replaces, or is opened to
+    the same people as the file ``like``. Call ``discard`` in the end, whatever has happened.
+    """
+
+    def __init__(self, path: StrPath, content: bytes = b"", like: Path | None = None) -> None:
+        self._target, self._replaces = _target_of(path)
+        self._like, self._is_placed = like, False
+        name = f".metaclassify-{os.urandom(6).hex()}-{_MACHINE}-{os.getpid()}.part"
+        self.folder = os.path.dirname(self._target)
+        self.path = os.path.join(self.folder, name + os.path.splitext(self._target)[1])
+        mode = 0o600 if like or self._replaces else 0o666  # What it replaces may be private.
+        self.file = open(os.open(self.path, _WRITE | os.O_CREAT | os.O_EXCL, mode), "wb", 8192)  # noqa: SIM115
+        try:
+            self.file.write(content)
+            self.file.flush()
+        except BaseException:
+            self.discard()
+            raise
+
+    def finish(self) -> None:
+        """Set its attributes, and have the disk begin to store it while other drafts are made."""
+        if self._like:
+            copy_access(self._like, self.path)
+        elif self._replaces:
+            with suppress(FileNotFoundError):
+                copy_attributes(self._target, self.path)
+        if hasattr(os, "posix_fadvise") and self.file.tell():
+            os.posix_fadvise(self.file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+    def sync(self) -> None:
+        """Wait until it is on the disk."""
+        with self.file:
+            os.fsync(self.file.fileno())
+
+    def take_place(self) -> None:
+        os.replace(self.path, self._target)
+        self._is_placed = True
+
+    def discard(self) -> None:
+        if not self._is_placed:
+            with suppress(OSError):
+                self.file.close()
+            with suppress(OSError):
+                os.unlink(self.path)
 
 
 def check_writable(path: StrPath) -> None:
     """Refuse an output path now, rather than after the long work that fills it."""
-    with _drafting(path) as (target, draft):
-        draft.touch()
-        if os.name == "nt" and target.exists():  # An open or read-only file cannot be replaced.
-            target.open("r+b").close()
+    with writing_to(path):
+        Draft(path).discard()
+        if os.name == "nt" and os.path.exists(path):  # An open file cannot be replaced there.
+            open(path, "r+b").close()
 
 
 @contextmanager
-def atomic_path(
-    path: StrPath, like: Path | None = None, check: Callable[[Path], None] | None = None
-) -> Iterator[Path]:
-    """Yield a hidden name to write to; on success that file takes the place of ``path``.
-
-    The file keeps its owner, permissions and attributes, or is opened to the same people as the
-    file ``like``. ``check`` is given the finished draft, and may raise to leave all as it was.
-    """
-    with _drafting(path) as (target, draft):
-        _remove_abandoned_once(target.parent)
-        exists = target.exists()
-        mode = 0o600 if like or exists else 0o666  # It may be private, so nobody sees the draft.
-        with open(draft, "xb", buffering=0, opener=partial(os.open, mode=mode)) as held:
-            yield draft
-            if like:
-                copy_access(like, draft)
-            elif exists and target.exists():
-                copy_attributes(target, draft)
-            os.fsync(held.fileno())
-        if check:
-            check(draft)
-        draft.replace(target)
+def atomic_path(path: StrPath, like: Path | None = None) -> Iterator[Path]:
+    """Yield a hidden name to write to; on success that file takes the place of ``path``."""
+    with writing_to(path):
+        draft = Draft(path, like=like)
+        try:
+            _remove_abandoned_once(Path(draft.folder))
+            yield Path(draft.path)
+            draft.finish()
+            draft.sync()
+            draft.take_place()
+        finally:
+            draft.discard()
 
 
-def write_atomically(path: StrPath, content: bytes | str) -> None:
+def write_atomically(path: StrPath, content: bytes | str, like: Path | None = None) -> None:
     """Replace ``path`` with ``content``; text is saved as UTF-8."""
-    with atomic_path(path) as draft:
+    with atomic_path(path, like) as draft:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def writing_to(path: StrPath) -> Iterator[None]:
+    """Turn the system's errors into a message about this file."""
+    try:
+        yield
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno else str(error)
+        raise OutputError(f"{path}: cannot be written ({cause}); {_remedy(error)}") from error
 
 
 def free_name(file: Path, word: str) -> Path:
@@ -100,24 +150,20 @@ def _may_be_running(process: int) -> bool:
     return True
 
 
-@contextmanager
-def _drafting(path: StrPath) -> Iterator[tuple[Path, Path]]:
-    """The file that ``path`` means, and a name for its draft, which does not outlive the block."""
+def _target_of(path: StrPath) -> tuple[str, bool]:
+    """The file that ``path`` means, and whether it exists. A link keeps pointing at that file."""
+    target = os.fspath(path) if os.path.isabs(path) else os.path.join(os.getcwd(), path)
     try:
-        if os.path.exists(path) and not os.path.isfile(path):
-            kind = "a folder" if os.path.isdir(path) else "a device or a pipe"
-            raise OutputError(f"{path}: is {kind}; give a file name")
-        target = Path(os.path.realpath(path))  # A link keeps pointing at the file that it named.
-        name = f".metaclassify-{uuid.uuid4().hex[:12]}-{_MACHINE}-{os.getpid()}.part{target.suffix}"
-        draft = target.with_name(name)
-        try:
-            yield target, draft
-        finally:
-            with suppress(OSError):
-                draft.unlink()
-    except OSError as error:
-        cause = os.strerror(error.errno) if error.errno else str(error)
-        raise OutputError(f"{path}: cannot be written ({cause}); {_remedy(error)}") from error
+        mode = os.lstat(target).st_mode
+        if stat.S_ISLNK(mode):
+            target = os.path.realpath(target)
+            mode = os.stat(path).st_mode
+    except FileNotFoundError:
+        return target, False
+    if not stat.S_ISREG(mode):
+        kind = "a folder" if stat.S_ISDIR(mode) else "a device or a pipe"
+        raise OutputError(f"{path}: is {kind}; give a file name")
+    return target, True
 
 
 def _remedy(error: OSError) -> str:

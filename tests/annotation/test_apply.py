@@ -1,6 +1,7 @@
 import errno
 import itertools
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -292,16 +293,14 @@ def pair(library):
     return {"a.jpg": ["dog"], "b.jpg": ["cat"]}
 
 
-@pytest.mark.parametrize("fault", [errno.ENOSPC, errno.EROFS])
-def test_a_full_or_read_only_disk_damages_nothing(library, pair, monkeypatch, fault):
-    def fail(path, content):
-        if fault == errno.ENOSPC:
-            path.write_text("<half")
+@pytest.mark.parametrize(("call", "fault"), [("fsync", errno.ENOSPC), ("replace", errno.EROFS)])
+def test_a_full_or_read_only_disk_damages_nothing(library, pair, monkeypatch, call, fault):
+    def fail(*arguments):
         raise OSError(fault, "fault")
 
     before = library.contents()
     with monkeypatch.context() as patch:
-        patch.setattr(Path, "write_bytes", fail)
+        patch.setattr(os, call, fail)
         outcome = apply(library, pair)
     assert (len(outcome.problems), outcome.changes, library.contents()) == (2, [], before)
     assert len(apply(library, pair).changes) == 2
@@ -311,7 +310,8 @@ DIE_AT_A_WRITE = """
 import itertools, os, sys
 from metaclassify.annotation.apply import apply_results
 writes = itertools.count()
-os.fsync = lambda _: next(writes) == int(sys.argv[1]) and os._exit(9)
+replace = os.replace
+os.replace = lambda *x: os._exit(9) if next(writes) == int(sys.argv[1]) else replace(*x)
 apply_results(*sys.argv[2:])
 """
 
