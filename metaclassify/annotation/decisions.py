@@ -30,7 +30,7 @@ class Decisions:
         self._collection = collection
         self._lines = list(self._matched([x for x in results if x.keywords or x.answers]))
         # A keyword of ours may have been rejected on a photo that the results do not mention.
-        written = [photo for photo in collection.photos if photo.added]
+        written = [photo for photo in collection.photos if photo.added or photo.deleted]
         self._identify(written)
         photos = [*(photo for _, photo in self._lines), *written]
         self._photos = [

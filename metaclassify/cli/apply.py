@@ -98,7 +98,7 @@ def report(outcome: "Outcome", *, dry_run: bool) -> None:
     _print_changes(removed, "Would remove" if dry_run else "Removed")
     if not outcome.changes:
         click.echo("Nothing was changed.")
-    finish(replace(x, file=str(from_here(Path(x.file)))) for x in outcome.problems)
+    finish(replace(x, file=from_here(Path(x.file))) for x in outcome.problems)
 
 
 def _print_changes(changes: list[tuple[str, Path, tuple[Keyword, ...]]], verb: str) -> None:

@@ -1,5 +1,6 @@
 """Printing that several commands share."""
 
+import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -14,17 +15,19 @@ def print_table(rows: Iterable[Sequence[object]]) -> None:
     """Print rows in aligned columns; fractional numbers get two decimals."""
     cells = [[f"{c:.2f}" if isinstance(c, float) else printable(str(c)) for c in r] for r in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in cells)
+    click.echo("".join(lines), nl=False)
 
 
 def printable(text: str) -> str:
     """Users' text, with whatever could steer a terminal spelled out."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
-def from_here(file: Path) -> Path:
-    return file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file
+def from_here(file: Path) -> str:
+    return str(file).removeprefix(os.path.join(os.getcwd(), ""))
 
 
 def counted(number: int, noun: str) -> str:

@@ -20,6 +20,8 @@ class Application:
     raw_sidecars_only: bool = False
     heeds_iptc_digest: bool = False
     prefers_exif_date: bool = False
+    adds_iptc_keywords: bool = False
+    """It shows them beside the XMP's, until the photo has a sidecar."""
     splits_at_commas: bool = False
     keeps_edits_in_sidecar: bool = False
     watches_file_time: bool = False
@@ -28,7 +30,9 @@ class Application:
 
 APPLICATIONS = {
     "digikam": Application(),
-    "darktable": Application(splits_at_commas=True, keeps_edits_in_sidecar=True),
+    "darktable": Application(
+        adds_iptc_keywords=True, splits_at_commas=True, keeps_edits_in_sidecar=True
+    ),
     "immich": Application(keeps_first_sidecar=True, prefers_exif_date=True),
     "photoprism": Application(watches_file_time=True),
     "captureone": Application(names_by_stem=True),

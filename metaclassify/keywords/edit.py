@@ -4,6 +4,7 @@ A file's record is written in the same step as its keywords, and the folder's le
 So after a kill at any point, no record claims a keyword that we did not write.
 """
 
+import math
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,7 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from metaclassify.errors import InputError, MetaclassifyError, OutputError, Problem
+from metaclassify.errors import MetaclassifyError, OutputError, Problem
 from metaclassify.keywords.applications import ANY_APPLICATION, Application
 from metaclassify.keywords.embed import new_versions
 from metaclassify.keywords.ledger import Entry, Identities, Ledger
@@ -36,9 +37,9 @@ from metaclassify.storage.locks import locked_folder
 from metaclassify.storage.protected import check_outside_packages
 
 ATTEMPTS = 3
-# A batch shares one run of ExifTool, and its new versions of photos wait in memory.
 BATCH_PHOTOS = 1000
-BATCH_BYTES = 2**28
+SMALL_BATCH_PHOTOS = 128
+BATCH_BYTES = 2**28  # The new versions of a batch's photos wait in memory.
 # Each takes a file descriptor, of which macOS gives a process 256.
 BATCH_FOLDERS = 100
 OPEN_DRAFTS = 32
@@ -68,7 +69,7 @@ class Editor:
 
     def __post_init__(self) -> None:
         self._folders: dict[Path, Siblings] = {}
-        self._most_private: dict[Path, Path] = {}
+        self._most_private: dict[Path, tuple[int, Path]] = {}
         self._added: list[tuple[str, bytes]] = []
         self._removed: list[str] = []
 
@@ -107,33 +108,28 @@ class Editor:
         ledger = self._folders[folder].ledger
         if not (self.dry_run or ledger.problems):
             with noting(ledger.path, self.outcome.problems):
-                ledger.save(like=self._most_private.get(folder))
+                ledger.save(like=self._most_private.get(folder, (0, None))[1])
 
     def _batches(self, requests: Iterable[Request]) -> Iterator[list[Plan]]:
-        plans, size = [], 0
+        """Embedding starts ExifTool for each batch, and removing saves the ledger for each."""
+        plans: list[Plan] = []
+        size, limit = 0, SMALL_BATCH_PHOTOS
         for request in requests:
             with noting(request.photo, self.outcome.problems):
                 planned = self._plan(request)
-                size += sum(
-                    w.change.file.stat().st_size
-                    for w in planned.writes
-                    if w.change.action != "create"
-                )
+                if planned.embeds:
+                    size += request.photo.stat().st_size
+                if planned.embeds or planned.removes:
+                    limit = BATCH_PHOTOS
                 plans.append(planned)
-            if len(plans) == BATCH_PHOTOS or size > BATCH_BYTES:
+            if len(plans) >= limit or size > BATCH_BYTES:
                 yield plans
-                plans, size = [], 0
+                plans, size, limit = [], 0, SMALL_BATCH_PHOTOS
         yield plans
 
     def _plan(self, request: Request) -> Plan:
-        siblings = self._folders[request.photo.parent]
-        stores = Stores(request.photo, siblings)
+        stores = Stores(request.photo, self._folders[request.photo.parent])
         planned = plan(request, stores, self.application, embed=self.embed)
-        if request.undo and not planned.writes and siblings.ledger.is_unproven(request.photo.name):
-            raise InputError(
-                "has changed since keywords were added to a photo of this name, so they cannot "
-                "be told from your own; remove them in your photo manager"
-            )
         for write in planned.writes:
             check_allowed(write)
         return planned
@@ -144,13 +140,13 @@ class Editor:
             self.outcome.changes.extend(w.change for planned in plans for w in planned.writes)
             self.outcome.copies.extend(copy for planned in plans for copy in planned.copies)
             return []
-        removals = [p for p in plans if any(not w.ours or w.change.removed for w in p.writes)]
+        removals = [planned for planned in plans if planned.removes]
         for planned in removals:
             self._record(planned, replace(planned.entry, removing=True))
         for folder in {planned.request.photo.parent for planned in removals}:
             self._save_ledger(folder)
         again = []
-        embedded = [w for planned in plans for w in planned.writes if w.change.action == "embed"]
+        embedded = [planned.writes[-1] for planned in plans if planned.embeds]
         versions = dict(zip(embedded, new_versions(embedded), strict=True))
         for some in batched(plans, OPEN_DRAFTS):
             with ExitStack() as stack:
@@ -219,9 +215,9 @@ class Editor:
         if entry:
             entry = replace(entry, id=ledger.identity(photo.name))
             self._added.append((entry.id, os.fsencode(folder)))
-            self._most_private[folder] = min(
-                self._most_private.get(folder, photo), photo, key=readers
-            )
+            candidate = readers(photo), photo
+            if candidate[0] < self._most_private.get(folder, (math.inf,))[0]:
+                self._most_private[folder] = candidate
         ledger.replace(planned.old_entry, entry)
         planned.old_entry = entry
 

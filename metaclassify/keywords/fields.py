@@ -34,6 +34,8 @@ class Fields:
 
     def keywords(self) -> list[Keyword]:
         """Every keyword once. A flat one that only repeats a hierarchy's level is left out."""
+        if not self.items:
+            return []
         found = {folded(keyword): keyword for _, _, keyword in self._parsed}
         levels = {level for key in found if len(key) > 1 for level in key}
         stated = {folded(keyword) for name, _, keyword in self._parsed if name != SUBJECT}

@@ -5,6 +5,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -79,7 +80,7 @@ class Ledger:
         if identities and LEDGER_NAME in names:
             with noting(self.path, self.problems):
                 self._load()
-        self._by_fingerprint = {e.name for e in self.entries() if "-" in e.id}
+        self._by_fingerprint = {e.name: e for e in self.entries() if "-" in e.id}
         self._was_empty = not self._entries
 
     def entries(self) -> list[Entry]:
@@ -97,9 +98,10 @@ class Ledger:
             entry = self._find(name, self._fingerprint)
         return entry
 
-    def is_unproven(self, name: str) -> bool:
-        """Whether format 1 left an entry under this name, for a file that has changed since."""
-        return name in self._by_fingerprint and not self.find(name)
+    def unproven(self, name: str) -> Entry:
+        """What format 1 left under this name, for a file that has since changed or gone."""
+        entry = self._by_fingerprint.get(name, Entry())
+        return Entry() if entry and entry.id in self._fingerprints else entry
 
     def replace(self, old: Entry, new: Entry) -> None:
         if old == new or not (old or new):
@@ -155,10 +157,16 @@ class Ledger:
         for entry in entries:
             self._entries[entry.id][entry.name] = entry
 
+    @cached_property
+    def _fingerprints(self) -> set[str]:
+        return set(map(self._fingerprint, self._names))
+
     def _fingerprint(self, name: str) -> str:
         """How format 1 knew a file: by its size and a hash of its middle."""
+        if not os.path.isfile(path := os.path.join(self._folder, name)):
+            return ""
         try:
-            with open(os.path.join(self._folder, name), "rb", buffering=0) as file:
+            with open(path, "rb", buffering=0) as file:
                 size = file.seek(0, 2)
                 file.seek(max(0, size - _FINGERPRINT_BYTES) // 2)
                 return f"{size}-{xxhash.xxh3_64_hexdigest(file.read(_FINGERPRINT_BYTES))}"

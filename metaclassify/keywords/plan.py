@@ -12,7 +12,7 @@ from metaclassify.keywords.fields import Fields, leaf
 from metaclassify.keywords.ledger import BY_NAME, BY_STEM, EMBEDDED, Entry
 from metaclassify.keywords.merge import merge
 from metaclassify.keywords.record import Keyword, Record
-from metaclassify.keywords.stores import EMBEDDED_XMP, XMP_SIDECAR, Store, Stores, digest
+from metaclassify.keywords.stores import EMBEDDED_XMP, IPTC, XMP_SIDECAR, Store, Stores, digest
 from metaclassify.keywords.writing import Change, Write
 from metaclassify.keywords.xmp import Packet, check_storable
 
@@ -45,6 +45,14 @@ class Plan:
     copies: list[Problem] = field(default_factory=list)
     """The places where a keyword that is taken out will still be."""
 
+    @property
+    def embeds(self) -> bool:
+        return bool(self.writes) and self.writes[-1].change.action == "embed"
+
+    @property
+    def removes(self) -> bool:
+        return any(write.change.removed or not write.ours for write in self.writes)
+
 
 def plan(request: Request, stores: Stores, application: Application, *, embed: bool) -> Plan:
     """With ``embed``, keywords go into the photo itself if its format allows that."""
@@ -63,28 +71,35 @@ class _Planner:
     def plan(self) -> Plan:
         stores, request = self._stores, self._request
         check_storable("|".join(level for keyword in request.add for level in keyword))
-        files = dict(stores.sidecars)
-        if self._embed or request.undo or stores.entry.added.get(EMBEDDED) or not files:
-            files[stores.photo] = replace(stores.embedded_xmp, place=EMBEDDED)
+        files = self._files()
         shown = [stores.winner, *stores.sidecars.values()]
-        self._require_readable()
         theirs = {word for store in shown for word in store.fields.minus(store.ours).leaves()}
         wanted = [k for k in request.add if leaf(k) not in theirs and leaf(k) not in self._unwanted]
         targets = self._targets(wanted) if wanted else []
-        added = {store.place: store.ours for store in files.values()}
-        if not added.get(EMBEDDED):
-            added.pop(EMBEDDED, None)
-        name = stores.photo.name
-        entry = Entry(name, "", added, self._deleted, digest(stores.winner.fields))
+        added = {x.place: x.ours for x in files.values() if x.ours or x.place != EMBEDDED}
+        entry = Entry(stores.photo.name, "", added, self._deleted, digest(stores.winner.fields))
         planned = Plan(request, stores.entry, entry)
+        if not stores.entry and (request.undo or any(added.values())):
+            planned.old_entry = stores.siblings.ledger.unproven(stores.photo.name)
         # The photo comes last: a sidecar without a keyword that it has would read as a deletion.
         for path in sorted({*files, *targets}, key=lambda path: (path == stores.photo, path)):
             store = files.get(path) or self._new_sidecar(path)
             restored = [k for k in store.record.deleted if leaf(k) in request.restore]
             if write := self._write(path, store, wanted if path in targets or restored else []):
                 planned.writes.append(write)
-        planned.copies = list(self._copies(files, planned.writes))
+        planned.copies = list(self._copies(files, planned))
         return planned
+
+    def _files(self) -> dict[Path, Store]:
+        """The files whose keywords may have to change."""
+        stores, files = self._stores, dict(self._stores.sidecars)
+        is_embedded = stores.entry.added.get(EMBEDDED)
+        if self._embed or self._request.undo or is_embedded or not files:
+            files[stores.photo] = replace(stores.embedded_xmp, place=EMBEDDED)
+        if self._request.undo and not is_embedded:  # Its sidecars can be undone all the same.
+            stores.problems = [x for x in stores.problems if x.file != str(stores.photo)]
+        self._require_readable()
+        return files
 
     def _targets(self, wanted: list[Keyword]) -> list[Path]:
         stores = self._stores
@@ -98,13 +113,15 @@ class _Planner:
     def _write(self, path: Path, store: Store, wanted: list[Keyword]) -> Write | None:
         """The write that gives a store the wanted keywords and takes the unwanted, if any."""
         stores, is_photo = self._stores, path == self._stores.photo
+        if not (wanted or store.record.keywords):
+            return None
         is_new = not is_photo and path not in stores.sidecars
         had = store.ours
         if wanted and (is_new or not store.fields):
             # Its first keyword field will hide the keywords that the photo shows now.
             behind = stores.embedded_winner if is_photo else stores.winner
             wanted = [*(k for k in behind.ours if leaf(k) not in self._unwanted), *wanted]
-            store = replace(store, fields=behind.fields.minus(behind.ours))
+            store = replace(store, fields=store.fields or behind.fields.minus(behind.ours))
         # A deletion alone is no reason to change a photo.
         unwanted = self._request.remove if is_photo and not self._embed else self._unwanted
         removed = tuple(k for k in had if self._request.undo or leaf(k) in unwanted)
@@ -120,18 +137,22 @@ class _Planner:
             write = self._embedding(write)
         write.keywords_digest = digest(merge(packet, store, ours, self._deleted))
         write.stamps = {path: stores.stamps.get(path)}
+        if added and (is_new or is_photo):
+            write.stamps |= dict.fromkeys(self._absent_sidecars())
         if is_new:
             write.change, write.like = replace(write.change, action="create"), stores.photo
             write.stamps |= stores.stamps
-            if not stores.siblings.by_stem(stores.photo.name, ".xmp"):  # Ours would hide a new one.
-                write.stamps[stores.photo.with_suffix(".xmp")] = None
-        elif (
-            not (ours or is_photo)
-            and packet.digest() == store.record.sidecar
-            and _is_only_name(path)
-        ):
+        elif not (ours or is_photo) and _is_spare(path, packet, store.record):
             write.change = replace(write.change, action="delete")
         return write
+
+    def _absent_sidecars(self) -> Iterator[Path]:
+        """One that appeared during the write would hide our keywords, or be hidden by them."""
+        photo, siblings = self._stores.photo, self._stores.siblings
+        if not siblings.by_name(photo.name, ".xmp"):
+            yield photo.with_name(f"{photo.name}.xmp")
+        if not siblings.by_stem(photo.name, ".xmp"):
+            yield photo.with_suffix(".xmp")
 
     def _embedding(self, write: Write) -> Write:
         blocks, application = self._stores.blocks, self._application
@@ -166,19 +187,22 @@ class _Planner:
             packet.remove("xmpNote:HasExtendedXMP")  # It points at segments of the JPEG.
             packet.record = Record()
         mwg.complete(packet, stores.blocks, exif_date_counts=self._application.prefers_exif_date)
-        packet.fields = stores.winner.fields.minus(stores.winner.ours)
-        if stores.winner.ours and not packet.fields.leaves():
-            packet.fields = Fields({})
+        theirs = stores.winner.fields.minus(stores.winner.ours)
+        if self._application.adds_iptc_keywords:
+            iptc = [k for x in stores.embedded if x.kind == IPTC for k in x.fields.keywords()]
+            shown = {*stores.winner.fields.leaves(), *self._unwanted}
+            theirs = theirs.plus((k for k in iptc if leaf(k) not in shown), theirs.items)
+        packet.fields = Fields({}) if stores.winner.ours and not theirs.leaves() else theirs
         place = BY_NAME if path.stem == stores.photo.name else BY_STEM
         return Store(XMP_SIDECAR, packet.fields, packet, place, Record(sidecar=packet.digest()))
 
-    def _copies(self, files: dict[Path, Store], writes: list[Write]) -> Iterator[Problem]:
+    def _copies(self, files: dict[Path, Store], planned: Plan) -> Iterator[Problem]:
         """Applications copy keywords to places where we cannot tell them from the user's own."""
-        stores = self._stores
+        stores, writes = self._stores, planned.writes
         removed = {keyword for write in writes for keyword in write.change.removed}
         if self._request.undo:
             removed.update(k for store in files.values() for k in store.record.keywords)
-            removed.update(k for keywords in stores.entry.added.values() for k in keywords)
+            removed.update(k for keywords in planned.old_entry.added.values() for k in keywords)
         if not removed:
             return
         deleted = {write.change.file for write in writes if write.change.action == "delete"}
@@ -202,6 +226,7 @@ class _Planner:
             raise InputError(str(self._stores.problems[0]))
 
 
-def _is_only_name(sidecar: Path) -> bool:
-    """Deleting one name of a linked file would leave our keywords under the other."""
-    return not sidecar.is_symlink() and sidecar.stat().st_nlink == 1
+def _is_spare(sidecar: Path, packet: Packet, record: Record) -> bool:
+    """Whether we made it and nobody added to it. A linked file would live on under another name."""
+    is_unchanged = record.sidecar and packet.digest() == record.sidecar
+    return bool(is_unchanged) and not sidecar.is_symlink() and sidecar.stat().st_nlink == 1

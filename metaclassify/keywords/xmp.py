@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from lxml import etree
@@ -89,8 +89,7 @@ class Packet:
 
     def digest(self) -> str:
         """The same for packets that differ only in layout."""
-        canonical = etree.canonicalize(self._root, strip_text=True, with_comments=True)
-        return hashlib.sha256(canonical.encode()).hexdigest()[:16]
+        return _digest(etree.tostring(self._root))
 
     @property
     def fields(self) -> Fields:
@@ -214,6 +213,12 @@ class Packet:
 def check_storable(keyword: str) -> None:
     if NOT_IN_XML.search(keyword):
         raise InputError(f"XMP cannot hold the control character in {quoted(keyword)}; remove it")
+
+
+@lru_cache(maxsize=8)  # Most new sidecars start from the same blank packet.
+def _digest(xml: bytes) -> str:
+    canonical = etree.canonicalize(etree.fromstring(xml), strip_text=True, with_comments=True)
+    return hashlib.sha256(canonical.encode()).hexdigest()[:16]
 
 
 @cache

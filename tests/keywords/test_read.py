@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from PIL import Image, PngImagePlugin
 
 from metaclassify.keywords import Siblings, read_keywords
+from metaclassify.keywords.blocks import read_blocks
 from metaclassify.keywords.limits import MAX_TAGS, MAX_XML_ELEMENTS, MAX_XMP_BYTES
 from metaclassify.keywords.read import keywords_in
 from metaclassify.keywords.stores import Stores
@@ -315,3 +316,52 @@ def test_a_damaged_photo_never_raises(photo, suffix, damage, length):
         content[place % len(content)] = byte
     path.write_bytes(content[:length])
     assert all(isinstance(tag, str) and tag for tag in read_keywords(path).tags)
+
+
+@pytest.mark.parametrize(
+    ("content", "tag"),
+    [
+        (subject("pier") + b'<?xpacket end="r"?>li>\n </rdf:Bag>', "pier"),
+        (subject("pier") + b'<?xpacket end="w"', "pier"),
+        (b"junk" + subject("pier") + b"\xff\xff", "pier"),
+        (subject("R&D").replace(b"&amp;", b"&"), "R&D"),
+        (subject("pier").replace(b"pier", b"pier\0"), "pier"),
+        (subject("pier").replace(b"pier", b"pier&#x0;"), "pier"),
+        (subject("Café").decode().encode("cp1252"), "Café"),
+        (subject("pier").replace(b' xmlns:dc="http://purl.org/dc/elements/1.1/"', b""), "pier"),
+    ],
+)
+def test_careless_xmp_is_read_as_exiftool_reads_it(photo, content, tag):
+    for keywords in (read_keywords(photo(xmp=content)), beside(photo("b.jpg"), "b.xmp", content)):
+        assert (keywords.tags, keywords.problems) == ((tag,), ())
+
+
+@pytest.mark.parametrize("ending", [".jpg.xmp", ".xmp"])
+def test_a_sidecar_is_found_with_its_accents_in_another_form(photo, ending):
+    assert beside(photo("caf\xe9.jpg"), f"cafe\u0301{ending}", subject("pier")).tags == ("pier",)
+
+
+def test_a_sidecar_that_names_its_extension_settles_the_clash(photo):
+    jpeg, png = photo("a.jpg"), photo("a.png")
+    stated = (
+        "<SidecarForExtension xmlns='http://ns.adobe.com/photoshop/1.0/'>PNG</SidecarForExtension>"
+    )
+    found = beside(jpeg, "a.xmp", xmp(stated + field("dc:subject", ["pier"]))), read_keywords(png)
+    assert [(x.tags, x.problems) for x in found] == [((), ()), (("pier",), ())]
+
+
+def box(kind, body):
+    return struct.pack(">I4s", len(body) + 8, kind) + body
+
+
+def test_reads_the_metadata_of_canon_and_fujifilm_raw_files(photo):
+    exif = Image.Exif()
+    exif[0x013B] = "Ann"
+    canon = bytes.fromhex("85c0b687820f11e08111f4ce462b6a48") + box(b"CMT1", exif.tobytes()[6:])
+    adobe = bytes.fromhex("be7acfcb97a942e89c71999491e3afac") + subject("pier")
+    cr3 = box(b"ftyp", b"crx " * 4) + box(b"moov", box(b"uuid", canon)) + box(b"uuid", adobe)
+    preview = photo(xmp=subject("pier"), exif=exif).read_bytes()
+    raf = (b"FUJIFILMCCD-RAW ".ljust(84) + struct.pack(">II", 148, len(preview))).ljust(148)
+    for content in (cr3, raf + preview):
+        blocks = read_blocks(content)
+        assert (blocks.xmp, blocks.exif.text("Artist")) == (subject("pier"), "Ann")
