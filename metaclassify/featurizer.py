@@ -10,7 +10,7 @@ import numpy as np
 
 from metaclassify.collection import Collection, Photo, ReadOptions, read_collection
 from metaclassify.collection import Source as FileSource
-from metaclassify.collection.context import input_words
+from metaclassify.collection.context import input_words, storable_words
 from metaclassify.collection.in_memory import photo_in_memory
 from metaclassify.collection.own_keywords import with_own_keywords
 from metaclassify.encoders import Backbone
@@ -65,11 +65,16 @@ def read_one(photo: Any) -> tuple[Collection, np.ndarray | None]:
 
 def context_kinds(neighbours_from: str | None) -> set[str]:
     """Which of time, place, folder and album a value of ``--neighbours-from`` names."""
-    return set(_listed(neighbours_from or "")).intersection(KINDS)
+    return set(_listed(neighbours_from)).intersection(KINDS)
 
 
-def _listed(neighbours_from: str) -> list[str]:
-    return [fold(name) for name in neighbours_from.split(",")]
+def without_context_kinds(neighbours_from: str | None) -> str | None:
+    others = [name for name in _listed(neighbours_from) if name not in KINDS]
+    return None if others in ([], ["tags"]) else ",".join(others)
+
+
+def _listed(neighbours_from: str | None) -> list[str]:
+    return [fold(name) for name in (neighbours_from or "").split(",")]
 
 
 @dataclass(frozen=True)
@@ -100,9 +105,11 @@ class Featurizer:
     def read(self, collection: Collection, matrix: np.ndarray | None = None) -> Featurized:
         """All but π, which training can fit only once it has the tags."""
         found = self.image_features(collection.photos, matrix).or_fail()
-        words = [input_words(x) if self.reads_context else x.tags for x in found.photos]
-        tags = TagSets.of(words, self.hidden)
-        links = self._links(found.photos, words) if self.neighbours_from else None
+        if self.reads_context and any(photo.context for photo in found.photos):
+            tags = TagSets.of([input_words(photo, self.hidden) for photo in found.photos])
+        else:
+            tags = TagSets.of([photo.tags for photo in found.photos], self.hidden)
+        links = self._links(found.photos) if self.neighbours_from else None
         blocks = dict(found.blocks)
         features = blocks.pop("features")
         photoset = PhotoSet(np.array(found.ids, "S32"), features, tags, links=links, blocks=blocks)
@@ -115,15 +122,20 @@ class Featurizer:
         }
         return replace(photos, vectors={**photos.vectors, **missing})
 
+    def storable_tags(self, photoset: PhotoSet, photos: Sequence[Photo]) -> TagSets:
+        """The tags and words that a model file may keep statistics of."""
+        if not any(photo.context for photo in photos):
+            return photoset.tags
+        return TagSets.of(storable_words(photos, self.hidden))
+
     def without_context(self, photoset: PhotoSet, photos: Sequence[Photo]) -> PhotoSet:
         """The photos as a model file may hold them, with nothing of their texts or their groups."""
         if not any(photo.context for photo in photos):
             return photoset
-        tags = [photo.tags for photo in photos]
-        bare = photoset.retagged(TagSets.of(tags, self.hidden))
+        bare = photoset.retagged(TagSets.of([photo.tags for photo in photos], self.hidden))
         if self.neighbours_from:
             unplaced = [replace(photo, context=None) for photo in photos]
-            bare = replace(bare, links=self._links(unplaced, tags))
+            bare = replace(bare, links=self._links(unplaced))
         return self.with_vectors(bare)
 
     def image_features(self, photos: Sequence[Photo], matrix: np.ndarray | None = None) -> Features:
@@ -135,17 +147,17 @@ class Featurizer:
             raise SettingsError(f"{self.backbone.name} computes the features; leave out --features")
         return extract(photos, self.backbone)
 
-    def _links(self, photos: Sequence[Photo], words: Sequence[Sequence[str]]) -> TagSets:
+    def _links(self, photos: Sequence[Photo]) -> TagSets:
         """What Jaccard search compares in place of the tags."""
         value = self.neighbours_from or ""
         names = _listed(value) if self.reads_context else [fold(value)]
         kinds = context_kinds(value) if self.reads_context else set()
         links = group_names(photos, kinds)
-        for own, photo, tags in zip(links, photos, words, strict=True):
+        for own, photo in zip(links, photos, strict=True):
             columns = {fold(name): cells for name, cells in (photo.metadata or {}).items()}
             for name in names:
-                if name == "tags" and name not in columns:
-                    own.extend(tag for tag in tags if fold(tag) not in self.hidden)
+                if name == "tags" and self.reads_context:
+                    own.extend(input_words(photo, self.hidden))
                 elif name not in kinds:
                     own.extend(";".join(columns.get(name, ())).split(";"))
         return TagSets.of(list(map(distinct, links)))

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import expit, logit
 
 from metaclassify.classifier.explanations import Explainer
 from metaclassify.classifier.prediction import Prediction, Reason
-from metaclassify.classifier.source_scores import BATCH_SIZE, SourceScores
+from metaclassify.classifier.source_scores import BATCH_SIZE, SourceScores, name_scores
 from metaclassify.collection import Photo
 from metaclassify.collection.labels import NO, YES, implications, truth_of
 from metaclassify.collection.vocabulary import Vocabulary
@@ -275,12 +275,15 @@ class Learner:
         self._shifts.update(zip(columns, shifts.T, strict=True))
 
     def _learn_context(self, column: int) -> None:
-        truth = self._scores.truth[:, column]
-        if (is_yes := truth.values == YES).any():
+        truth, known = self._scores.truth[:, column], self._scores.known(column)
+        if (is_yes := known == YES).any():
             # An answered photo's own shift has seen its answer, so context is judged without it.
             shift = self._shifts.get(column, 0)
             logits = self._scores.logits[:, column] + shift * ~truth.by_answers
-            effect = self._context.effect(is_yes, truth.values == NO, logits)
+            names = partial(
+                name_scores, self.vocabulary.terms[column], self.backbone, self.features
+            )
+            effect = self._context.effect(is_yes, known == NO, logits, names)
             if effect.shift.any():
                 self._shifts[column], self._context_effects[column] = shift + effect.shift, effect
                 return
@@ -301,4 +304,5 @@ class Learner:
 
     @cached_property
     def _context(self) -> ContextNeighbours:
-        return ContextNeighbours(self.photos if self._scores.featurizer.reads_context else [])
+        photos = self.photos if self._scores.featurizer.reads_context else []
+        return ContextNeighbours(photos, self.features)

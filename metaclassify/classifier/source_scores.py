@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.special import expit
 
-from metaclassify.collection.labels import Answers, LabelRule, truth_of
-from metaclassify.collection.vocabulary import Vocabulary
+from metaclassify.collection.labels import UNKNOWN, Answers, LabelRule, truth_of
+from metaclassify.collection.vocabulary import Term, Vocabulary
+from metaclassify.encoders import Backbone
 from metaclassify.features.cache import new_array
 from metaclassify.featurizer import Featurized, Featurizer
 from metaclassify.methods.fusion.keyword_learning import learn_keywords
@@ -20,6 +22,7 @@ from metaclassify.parallel import slices
 from metaclassify.progress import progress
 from metaclassify.semantics.tagsets import tag_hashes
 from metaclassify.training.calibration import Calibration
+from metaclassify.zero_shot import ZeroShot
 
 BATCH_SIZE = 2048
 
@@ -92,6 +95,18 @@ class SourceScores:
         self.truth[rows] = now
         return np.flatnonzero((now.answers != before.answers).any(axis=0)).tolist()
 
+    def known(self, column: int) -> np.ndarray:
+        """The label's truth, and where that is unknown, a table's labels that the model learned."""
+        values = self.truth.values[:, column]
+        if self.bank is None or self._rule.from_keywords or column >= self.bank.truth.shape[1]:
+            return values
+        return np.where(values == UNKNOWN, self._learned[:, column], values)
+
+    @cached_property
+    def _learned(self) -> np.ndarray:
+        assert self.bank is not None
+        return self.bank.truth_of(self.source.photoset.seeds)
+
     def has_new_answers(self, column: int) -> bool:
         """Whether the label has an answer that the model was not trained on."""
         rows = np.flatnonzero(self.truth.by_answers[:, column])
@@ -134,6 +149,13 @@ def score_with_no_model(
     for part in slices(len(photos), BATCH_SIZE):
         logits[part] += model.completeness.discounts(logits[part], photos[part], written[part])
     return content
+
+
+def name_scores(term: Term, backbone: Backbone | None, features: np.ndarray) -> np.ndarray | None:
+    """How well the term fits each photo's pixels, if the backbone has a text tower."""
+    if backbone is None or not backbone.text_width:
+        return None
+    return ZeroShot.of(Vocabulary((term,)), backbone).pixel_logits(features)[:, 0]
 
 
 def in_parts(

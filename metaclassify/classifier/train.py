@@ -1,6 +1,6 @@
 """Train a classifier on a source."""
 
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,17 @@ from metaclassify.collection.answers import AnswerTables
 from metaclassify.collection.labels import YES
 from metaclassify.collection.vocabulary import Vocabulary
 from metaclassify.errors import SettingsError
-from metaclassify.featurizer import Matrix, Source, read_source
+from metaclassify.featurizer import (
+    Matrix,
+    Source,
+    context_kinds,
+    read_source,
+    without_context_kinds,
+)
 from metaclassify.methods import find_method
 from metaclassify.methods.interface import Fitted
 from metaclassify.metrics import map_label
+from metaclassify.progress import log
 from metaclassify.storage import StrPath
 from metaclassify.training.data import training_data
 from metaclassify.training.settings import DataConfig, Settings, check_choice
@@ -38,6 +45,7 @@ def train(
     neighbours: str = "id",
     feed: str | None = None,
     neighbours_from: str | None = None,
+    events: str = "new",
     m: int = 3,
     M: int | None = None,
     loss: str = "bce",
@@ -77,7 +85,9 @@ def train(
         empty_labels: ``none`` or ``unknown``: what an empty labels cell means.
         neighbours: The tag space that finds neighbours.
         feed: The tag space that the network is fed; ``text`` for ``fusion``, and else ``id``.
-        neighbours_from: A column, such as albums, to find neighbours by in place of the tags.
+        neighbours_from: What to find neighbours by in place of the tags, with commas between:
+            ``time``, ``place``, ``folder``, ``album``, ``tags``, or a column's name.
+        events: ``new`` sets whole events aside for testing, and ``known`` single photos.
         m: How many neighbours make a neighbourhood.
         M: How many nearest photos those are drawn from; twice ``m`` by default.
         loss: ``bce``, ``softmax``, ``pairwise`` or ``warp``.
@@ -118,12 +128,26 @@ def split_options(options: dict[str, Any]) -> tuple[Settings, DataConfig]:
     if "external" in others:
         kept.setdefault("protocol", "external")
     settings, config = Settings(**kept), DataConfig(**others)
+    if context_kinds(settings.neighbours_from):
+        settings = _with_context_neighbours(settings, kept.get("protocol"))
     if (settings.protocol == "external") != (config.external is not None):
         raise SettingsError("--protocol external and --external SOURCE go together")
     has_own_backbone = find_method(settings.arch).needs(settings).backbone
     if has_own_backbone and others.keys() & {"features", "backbone"}:
         raise SettingsError(f"{settings.arch} learns from pixels; give no backbone and no features")
     return settings, config
+
+
+def _with_context_neighbours(settings: Settings, protocol: str | None) -> Settings:
+    """No model file holds times, places or folders, so those neighbours come from the source."""
+    if find_method(settings.arch).needs(settings).reads_names:
+        log.info("%s learns from times, places and folders whenever it annotates.", settings.arch)
+        return replace(settings, neighbours_from=without_context_kinds(settings.neighbours_from))
+    if protocol in ("bank", "external"):
+        raise SettingsError(
+            f"the {protocol} protocol has no times, places or folders; leave out --protocol"
+        )
+    return replace(settings, protocol=protocol or "whole")
 
 
 def _classifier(fitted: Fitted) -> Classifier:

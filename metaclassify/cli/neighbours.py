@@ -33,7 +33,9 @@ from metaclassify.training.settings import MAX_NEIGHBOURS, DataConfig
     show_default=True,
     help="The tag space.",
 )
-@click.option("--neighbours-from", "column", help="A column, such as albums, in place of the tags.")
+@click.option(
+    "--neighbours-from", "column", help="Any of time,place,folder,album,tags, or a column."
+)
 @click.option("--w2v", help="A vector file or gensim name.")
 @click.option("--wnet", help="The published wn2vec.txt.")
 @backbone_option

@@ -4,7 +4,7 @@ import click
 
 _SECTIONS = {
     "Choosing labels": "--top-k --threshold --precision",
-    "What counts as an example": "--only-with-term --train-on-added --empty-labels",
+    "What counts as an example": "--only-with-term --train-on-added --empty-labels --events",
     "Tags and neighbours": "--neighbours --feed --neighbours-from -m -M --pool --protocol "
     "--external --external-features --bank-size --tau --text-encoder --w2v --wnet",
     "Fitting": "--loss --recipe --epochs --narrow",

@@ -17,7 +17,7 @@ from metaclassify.cli.source import source_options
 from metaclassify.methods import METHODS
 from metaclassify.neighbours.protocols import PROTOCOLS
 from metaclassify.semantics.registry import SPACES
-from metaclassify.training.settings import LOSSES, RECIPES, Settings
+from metaclassify.training.settings import EVENTS, LOSSES, RECIPES, Settings
 
 
 def _setting(flag: str, kind: Any, text: str, default: object = None) -> Any:
@@ -50,7 +50,8 @@ def _setting(flag: str, kind: Any, text: str, default: object = None) -> Any:
 @_setting("--empty-labels", ["none", "unknown"], "What an empty labels cell means.")
 @_setting("--neighbours", SPACES, "The tag space that finds neighbours.")
 @_setting("--feed", SPACES, "The tag space that the network is fed.", "text for fusion, else id")
-@_setting("--neighbours-from", str, "A column, such as albums, to find neighbours by.")
+@_setting("--neighbours-from", str, "Any of time,place,folder,album,tags, or a column.")
+@_setting("--events", EVENTS, "Test on new events, or on new photos of known ones.")
 @_setting("-m", int, "Neighbours in a neighbourhood.")
 @_setting("-M", int, "The nearest photos that those are drawn from.", "twice m")
 @_setting("--loss", LOSSES, "The loss.")

@@ -3,33 +3,30 @@
 All of it is learned from the source at hand, so a model file holds none of it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from metaclassify.collection.photos import Context, Photo
-from metaclassify.neighbours.event_keywords import (
-    MIN_YESES,
-    Events,
-    find_events,
-    is_visible_within,
-    stratified_auc,
-)
+from metaclassify.features.geometry import unit
+from metaclassify.neighbours.event_keywords import MIN_YESES, Events, Looks, best_events
 from metaclassify.neighbours.events import Grouping, contexts_of, groupings_of, points_on_earth
 from metaclassify.neighbours.group_effects import group_effects
 
 _MIN_NOES = 5
-_COMPLETE_SHARE = 0.1
+_JUDGED_SHARE = 0.1
 """With a no on this share of the photos, somebody has judged them, and not just keyworded some."""
 _MIN_PROBABILITY = 0.05
 _OUTSIDE_SHIFT = -4
-_RECOGNISED_AUC = 0.8
-_NEARLY_ALL = 0.9
 _MIN_SHIFT_SHOWN = 0.25
 _THESE = ("this one", "these two", "these three")
 _UNITS = ((2 * 86_400, 86_400, "day"), (5400, 3600, "hour"), (60, 60, "minute"), (0, 1, "second"))
+
+NameScores = Callable[[], np.ndarray | None]
+"""How well a label's name fits each photo's pixels. It is asked only if the label shows events."""
 
 
 class ContextReason(NamedTuple):
@@ -65,8 +62,8 @@ class ContextEffect:
 class ContextNeighbours:
     """A source's photos, grouped once for all labels. It is false if nothing groups them."""
 
-    def __init__(self, photos: Sequence[Photo]) -> None:
-        self.contexts = contexts_of(photos)
+    def __init__(self, photos: Sequence[Photo], features: np.ndarray) -> None:
+        self.contexts, self._features = contexts_of(photos), features
         self.groupings = groupings_of(self.contexts) if any(x.context for x in photos) else []
 
     def __bool__(self) -> bool:
@@ -77,36 +74,39 @@ class ContextNeighbours:
         is_yes: np.ndarray,
         is_no: np.ndarray,
         logits: np.ndarray,
-        name_scores: np.ndarray | None = None,
+        name_scores: NameScores = lambda: None,
     ) -> ContextEffect:
-        """Learn which neighbours to believe about one label. Each argument has a value a photo.
-
-        ``logits`` come from content, and a known photo's must not depend on its own label.
-        ``name_scores`` say how well the label's name alone fits each photo.
-        """
+        """Learn which neighbours to believe about one label, given its logits from content."""
         shift, parts = np.zeros(len(logits)), []
         if self.groupings and is_yes.sum() >= MIN_YESES:
             logits = logits.astype(float)
-            is_judged = is_no.mean() >= _COMPLETE_SHARE
+            is_judged = is_no.mean() >= _JUDGED_SHARE
             if is_no.sum() >= _MIN_NOES and (is_judged or is_no.sum() >= is_yes.sum()):
                 parts = group_effects(self.groupings, is_yes, is_no, logits)
                 shift = sum((part for _, part in parts), shift)
-            if not is_judged and (events := self._events(is_yes, is_no, logits)):
-                spread = _spread(events, logits + shift)
-                parts += spread
-                shift = shift + sum(part for _, part in spread)
-                shift += _OUTSIDE_SHIFT * _ruled_out(events, is_yes, logits, name_scores)
+            if not is_judged and (events := best_events(self.groupings, is_yes, is_no)):
+                looks = Looks(self._likeness(is_yes), name_scores())
+                if not looks.differ_within(events, is_yes):
+                    spread = _spread(events, logits + shift)
+                    parts += spread
+                    shift = shift + sum(part for _, part in spread)
+                    is_outside = np.all([part == 0 for _, part in spread], axis=0)
+                    if not looks.tell_outside(events, is_yes, is_outside):
+                        shift[is_outside] += _OUTSIDE_SHIFT
         return ContextEffect(shift.astype(np.float32), is_yes, self.contexts, parts)
 
-    def _events(self, is_yes: np.ndarray, is_no: np.ndarray, logits: np.ndarray) -> list[Events]:
-        """The best scale of each kind that shows events, and the best kind first."""
-        found = filter(None, (find_events(x, is_yes, is_no) for x in self.groupings))
-        best: dict[str, Events] = {}
-        for events in sorted(found, key=lambda events: -events.gain):
-            best.setdefault(events.grouping.kind, events)
-        if any(is_visible_within(events, is_yes, logits) for events in best.values()):
-            return []
-        return list(best.values())
+    def _likeness(self, is_yes: np.ndarray) -> np.ndarray:
+        """Each photo's mean cosine to the other photos that have the label.
+
+        The label's own logits would not do. A model may have learned those photos by heart, and
+        it sees that they are the ones with tags.
+        """
+        total = self._directions[is_yes].sum(axis=0)
+        return np.asarray((self._directions @ total - is_yes) / (is_yes.sum() - is_yes))
+
+    @cached_property
+    def _directions(self) -> np.ndarray:
+        return unit(self._features - self._features.mean(axis=0, dtype=np.float32))
 
 
 def _probabilities(events: Sequence[Events], count: int) -> list[np.ndarray]:
@@ -131,26 +131,6 @@ def _spread(events: Sequence[Events], logits: np.ndarray) -> list[tuple[Grouping
             raised = np.logaddexp(0, np.log(by_event) - logits) - np.log1p(-by_event)
         parts.append((each.grouping, raised))
     return parts
-
-
-def _ruled_out(
-    events: Sequence[Events], is_yes: np.ndarray, logits: np.ndarray, names: np.ndarray | None
-) -> np.ndarray:
-    """The photos outside the events, unless content can find the label there too.
-
-    It can for "beach", whose name fits its photos, and for a pet that was keyworded wherever it
-    was seen. A photo that merely looks like Lisbon is not of the Lisbon trip.
-    """
-    is_outside = np.sum(_probabilities(events, len(logits)), axis=0) == 0
-
-    def recognises(scores: np.ndarray) -> bool:
-        compared = is_yes | is_outside
-        one_group = np.zeros(compared.sum(), int)
-        return stratified_auc(is_yes[compared], scores[compared], one_group)[0] > _RECOGNISED_AUC
-
-    is_thorough = events[0].share >= _NEARLY_ALL or is_outside[is_yes].mean() > 1 - _NEARLY_ALL
-    is_visible = recognises(logits if names is None or is_thorough else names)
-    return is_outside & (not is_visible)
 
 
 def _reason(kind: str, contexts: Sequence[Context], row: int, others: np.ndarray) -> ContextReason:

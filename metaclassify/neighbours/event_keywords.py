@@ -5,6 +5,7 @@ People write "Lisbon trip" on some photos of a trip, and it is true of the other
 into a few groups, and within those groups they look no different from the photos without it.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,8 @@ _YESES_FOR_A_NO = 8
 """A no is a decision, while a keyword is often written on many photos at once."""
 _VISIBLE_AUC = 0.62
 _STANDARD_ERRORS = 1.4
+_RECOGNISED_AUC = 0.8
+_NEARLY_ALL = 0.9
 
 
 class Events(NamedTuple):
@@ -39,7 +42,18 @@ class Events(NamedTuple):
     """In log likelihood, over the keyword falling on photos at random."""
 
 
-def find_events(grouping: Grouping, is_yes: np.ndarray, is_no: np.ndarray) -> Events | None:
+def best_events(
+    groupings: Sequence[Grouping], is_yes: np.ndarray, is_no: np.ndarray
+) -> list[Events]:
+    """The best scale of each kind that shows events, and the best kind first."""
+    found = filter(None, (_find_events(grouping, is_yes, is_no) for grouping in groupings))
+    best: dict[str, Events] = {}
+    for events in sorted(found, key=lambda events: -events.gain):
+        best.setdefault(events.grouping.kind, events)
+    return list(best.values())
+
+
+def _find_events(grouping: Grouping, is_yes: np.ndarray, is_no: np.ndarray) -> Events | None:
     """Fit a mixture of two binomials: events, and the other groups, where the keyword is rare."""
     yeses, sizes = grouping.sums(is_yes), grouping.sizes
     is_crowded = (yeses >= 2) & (yeses >= _MIN_SHARE * sizes)
@@ -74,13 +88,33 @@ def find_events(grouping: Grouping, is_yes: np.ndarray, is_no: np.ndarray) -> Ev
     return Events(grouping, is_event[:-1] * undisputed * belief, share, gain)
 
 
-def is_visible_within(events: Events, is_yes: np.ndarray, scores: np.ndarray) -> bool:
-    """Whether content picks out the keyword's photos among the others of their own events."""
-    grouping = events.grouping
-    inside = events.probabilities[grouping.groups] > 0.1
-    rows, groups = grouping.rows[inside], grouping.groups[inside]
-    area, error = stratified_auc(is_yes[rows], scores[rows], groups)
-    return area > _VISIBLE_AUC + _STANDARD_ERRORS * error
+class Looks(NamedTuple):
+    """Two scores of each photo's pixels alone, which tell whether a keyword can be seen."""
+
+    likeness: np.ndarray
+    """To the other photos that have the keyword."""
+    by_name: np.ndarray | None
+
+    def differ_within(self, events: Sequence[Events], is_yes: np.ndarray) -> bool:
+        """Whether the keyword's photos stand out among the others of their own events."""
+        grouping, probabilities, *_ = events[0]
+        inside = probabilities[grouping.groups] > 0.1
+        rows, groups = grouping.rows[inside], grouping.groups[inside]
+        tests = (stratified_auc(is_yes[rows], x[rows], groups) for x in self if x is not None)
+        return any(area > _VISIBLE_AUC + _STANDARD_ERRORS * error for area, error in tests)
+
+    def tell_outside(
+        self, events: Sequence[Events], is_yes: np.ndarray, is_outside: np.ndarray
+    ) -> bool:
+        """Whether content can find the label outside its events too.
+
+        It can for "beach", whose name fits its photos, and for a pet that was keyworded wherever
+        it was seen. A photo that merely looks like Lisbon is not of the Lisbon trip.
+        """
+        is_thorough = events[0].share >= _NEARLY_ALL or is_outside[is_yes].mean() > 1 - _NEARLY_ALL
+        scores = self.likeness if self.by_name is None or is_thorough else self.by_name
+        rows = np.flatnonzero(is_yes | is_outside)
+        return stratified_auc(is_yes[rows], scores[rows], 0 * rows)[0] > _RECOGNISED_AUC
 
 
 def stratified_auc(

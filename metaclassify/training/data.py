@@ -7,6 +7,7 @@ import numpy as np
 
 from metaclassify.collection import Collection, Photo
 from metaclassify.collection.answers import AnswerStore
+from metaclassify.collection.context import without_class_folders
 from metaclassify.collection.labels import NO, YES, LabelRule, Truth, read_answers, truth_of
 from metaclassify.collection.vocabulary import Vocabulary, read_vocabulary
 from metaclassify.encoders import Backbone
@@ -14,6 +15,7 @@ from metaclassify.errors import InputError, Problem, SettingsError, some_of
 from metaclassify.featurizer import Featurizer, read_source
 from metaclassify.neighbours.bank import Bank, bounded
 from metaclassify.neighbours.copies import copy_groups
+from metaclassify.neighbours.events import KINDS
 from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.neighbours.pool import Pool
 from metaclassify.neighbours.protocols import pool_rows, uniform_hash
@@ -53,6 +55,8 @@ class TrainingData:
     featurizer: Featurizer
     photos: list[Photo]
     photoset: PhotoSet
+    storable_tags: TagSets
+    """The photos' tags without the words that could betray a caption, a person or a place."""
     truth: Truth
     splits: np.ndarray
     groups: np.ndarray
@@ -140,6 +144,7 @@ def training_data(
 ) -> TrainingData:
     vocabulary, rule = labels_to_learn(collection, config)
     store = AnswerStore(collection, config.answers)
+    collection = without_class_folders(collection, vocabulary.words())
     featurizer = Featurizer(
         backbone,
         hidden=frozenset(vocabulary.words() if rule.from_keywords else ()),
@@ -152,7 +157,13 @@ def training_data(
     truth = truth_of(photos, vocabulary, rule, answers)
     groups = copy_groups(photoset)
     splits = assign_splits(
-        photos, photoset, truth.closed_world(), groups, settings.seed, needs.cross_validates
+        photos,
+        photoset,
+        truth.closed_world(),
+        groups,
+        settings.seed,
+        needs.cross_validates,
+        settings.events,
     )
     _keep_answers_in_training(splits, photos, groups, truth)
     if not rule.from_keywords:
@@ -161,7 +172,8 @@ def training_data(
         _check_enough(collection, truth.values[splits == "train"])
 
     seen = _in_identity_order(np.isin(splits, ("train", "unlabelled")), photoset)
-    tags, space_settings = photoset.tags.take(seen), config.space_settings(settings, backbone)
+    storable_tags = featurizer.storable_tags(photoset, photos)
+    tags, space_settings = storable_tags.take(seen), config.space_settings(settings, backbone)
     spaces = {name: _fit_space(name, tags, space_settings) for name in sorted(needs.spaces)}
     featurizer = replace(featurizer, spaces=spaces)
     photoset = featurizer.with_vectors(photoset)
@@ -170,9 +182,10 @@ def training_data(
     # Rare tags make the best neighbours, but the thesis searches only the τ commonest.
     is_literal = settings.recipe == "thesis"
     within = BinarySpace.fit("id", tags, space_settings).vocabulary if is_literal else None
-    bank = Bank.of(
-        photoset.without_blocks().take(bank_rows), truth[bank_rows].closed_world(), within
+    banked = featurizer.without_context(
+        photoset.without_blocks().take(bank_rows), [photos[row] for row in bank_rows]
     )
+    bank = Bank.of(banked, truth[bank_rows].closed_world(), within)
     external, more_problems = _external_pool(config, featurizer, bank)
     return TrainingData(
         settings=settings,
@@ -181,6 +194,7 @@ def training_data(
         featurizer=featurizer,
         photos=photos,
         photoset=photoset,
+        storable_tags=storable_tags,
         truth=truth,
         splits=splits,
         groups=groups,
@@ -224,7 +238,8 @@ def _external_pool(
     other = featurizer.featurize(*read_source(config.external, config.external_features))
     if other.photoset.features.shape[1] != bank.pool.photos.features.shape[1]:
         raise InputError("the external features have another width; compute both in one way")
-    return bank.pool.like(other.photoset.without_blocks().sample()), other.problems
+    stored = featurizer.without_context(other.photoset.without_blocks(), other.photos)
+    return bank.pool.like(stored.sample()), other.problems
 
 
 def _check_enough(collection: Collection, truth: np.ndarray) -> None:
@@ -252,7 +267,7 @@ def _check_metadata(
         columns = sorted({name for photo in collection.photos for name in photo.metadata or ()})
         raise SettingsError(
             f"{collection.source}: no photo has {settings.neighbours_from!r}; "
-            f"its other columns are: {', '.join(columns) or 'none'}"
+            f"choose from: {some_of([*KINDS, *columns], 20)}"
         )
     if needs.uses_tags and not photos.tags.matrix.nnz:
         log.warning("No photo has tags to go by, so the model learns from the pixels alone.")

@@ -23,8 +23,14 @@ def photos_with(contexts):
     return [Photo(str(row), str(row), context=context) for row, context in enumerate(contexts)]
 
 
-def library(kind="time"):
-    return ContextNeighbours(photos_with(KINDS[kind](*member) for member in enumerate(EVENTS)))
+def neighbours_in(contexts, visible=NOBODY):
+    features = np.random.default_rng(1).normal(size=(600, 16))
+    features[:, 0] += 4 * visible
+    return ContextNeighbours(photos_with(contexts), features)
+
+
+def library(kind="time", visible=NOBODY):
+    return neighbours_in([KINDS[kind](*member) for member in enumerate(EVENTS)], visible)
 
 
 @pytest.fixture
@@ -59,13 +65,15 @@ def test_reasons(kind, row, text):
 def test_a_subject_is_not_spread_over_the_event_in_which_it_was_keyworded(rng):
     is_dog = rng.random(600) < 0.3
     logits = rng.normal(4 * is_dog - 2, 1.5)
-    assert not library().effect(is_dog & (EVENTS == 4), NOBODY, logits).shift.any()
+    is_yes = is_dog & (EVENTS == 4)
+    assert not library(visible=is_dog).effect(is_yes, NOBODY, logits).shift.any()
+    assert not library().effect(is_yes, NOBODY, logits, lambda: logits).shift.any()
 
 
 def test_a_label_that_can_be_seen_is_still_found_outside_its_events(rng):
     is_beach = np.isin(EVENTS, [4, 9])
     is_yes, logits = (EVENTS == 4) & (rng.random(600) < 0.4), rng.normal(4 * is_beach - 2, 1)
-    shift = library().effect(is_yes, NOBODY, logits, name_scores=logits).shift
+    shift = library().effect(is_yes, NOBODY, logits, lambda: logits).shift
     assert (shift[EVENTS == 4] > 0).all()
     assert not shift[EVENTS != 4].any()
 
@@ -92,7 +100,7 @@ def test_complete_labels_teach_which_kind_to_believe(rng):
     true_shift = rng.normal(0, 2, 20)[EVENTS]
     truth = rng.random(600) < expit(logits + true_shift)
     known = rng.random(600) < 0.6
-    effect = ContextNeighbours(photos_with(contexts)).effect(truth & known, ~truth & known, logits)
+    effect = neighbours_in(contexts).effect(truth & known, ~truth & known, logits)
     assert [grouping.kind for grouping, _ in effect.parts] == ["time"]
     before, after, best = (
         log_loss(truth[~known], expit(logits + shift)[~known])
@@ -108,15 +116,13 @@ def test_a_scanned_batch_loses_to_folders_and_loose_photos_fall_back_on_time(rng
     ]
     truth = np.isin(EVENTS, [4, 12])
     is_yes, logits = truth & (np.arange(600) % 5 < 2), np.full(600, -3.0)
-    chosen = (
-        logits + ContextNeighbours(photos_with(contexts)).effect(is_yes, NOBODY, logits).shift > 0
-    )
+    chosen = logits + neighbours_in(contexts).effect(is_yes, NOBODY, logits).shift > 0
     assert chosen[EVENTS == 12].all()
     assert f1_score(truth, chosen) > 0.95
 
 
 def test_photos_without_context_or_all_in_one_group_have_no_neighbours():
-    assert not ContextNeighbours(photos_with([None] * 5))
+    assert not neighbours_in([None] * 600)
     assert not groupings_of([Context(time=0, position=(1, 1), folder="a")] * 5)
 
 

@@ -4,11 +4,12 @@ import html
 import re
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
-from metaclassify.collection.photos import Photo
-from metaclassify.keywords.spelling import distinct
+from metaclassify.collection.photos import Context, Photo
+from metaclassify.keywords.spelling import distinct, fold
 
 MAX_WORDS = 100
 MIN_TEXTS_TO_STORE = 3
@@ -31,22 +32,21 @@ _STOP_WORDS = frozenset(
 _FOLDER_STOP_WORDS = frozenset({"dcim", "export", "exports", "originals", "takeout", "google"})
 
 
-def input_words(photo: Photo) -> tuple[str, ...]:
-    """The photo's tags, and then its ``text_words``. They are inputs, and never its keywords."""
-    words = text_words(photo)
-    return distinct(photo.tags + words) if words else photo.tags
+def input_words(photo: Photo, hidden: Container[str] = ()) -> tuple[str, ...]:
+    """The photo's tags, and the words of its people, places, titles, folder, albums and captions.
 
-
-def text_words(photo: Photo) -> tuple[str, ...]:
-    """From its people, places, titles, folder, albums and captions. Names stay whole."""
-    if not (context := photo.context):
-        return ()
+    The words are inputs, and never its keywords. Names stay whole. Tags and names whose folded
+    form is ``hidden`` are left out, as programs copy a face's or a place's name into the keywords.
+    """
+    context = photo.context or Context()
+    names = (*photo.tags, *context.people, *context.places)
     filed = (word for name in (context.folder, *context.albums) for word in _folder_words(name))
     titled, captioned = (words_in(" ".join(texts)) for texts in (context.titles, context.captions))
-    return distinct([*context.people, *context.places, *titled, *filed, *captioned])[:MAX_WORDS]
+    words = [*titled, *filed, *captioned][:MAX_WORDS]
+    return distinct([*(name for name in names if fold(name) not in hidden), *words])
 
 
-def storable_words(photos: Sequence[Photo]) -> list[tuple[str, ...]]:
+def storable_words(photos: Sequence[Photo], hidden: Container[str] = ()) -> list[tuple[str, ...]]:
     """Each photo's tags, and those of its other words that a model may keep statistics of.
 
     They are the words that several different titles or captions have in lower case. A word with a
@@ -59,9 +59,12 @@ def storable_words(photos: Sequence[Photo]) -> list[tuple[str, ...]]:
     common = {word for word, count in uses.items() if count >= MIN_TEXTS_TO_STORE}
     common -= set(words_in(" ".join(names)))
     return [
-        distinct([*photo.tags, *filter(common.__contains__, text_words(photo))])
-        if photo.context
-        else photo.tags
+        distinct(
+            [
+                *(tag for tag in photo.tags if fold(tag) not in hidden),
+                *(word for word in input_words(replace(photo, tags=()), hidden) if word in common),
+            ]
+        )
         for photo in photos
     ]
 

@@ -33,7 +33,7 @@ def fit_fusion(data: TrainingData) -> Fitted:
     settings, seen = data.settings, data.rows("train", "val", "unlabelled")
     keywords = learn_keywords(
         data.photos,
-        data.photoset,
+        replace(data.photoset, tags=data.storable_tags),
         seen,
         data.truth.written,
         data.vocabulary,

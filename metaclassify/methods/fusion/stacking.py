@@ -102,7 +102,7 @@ def fit_base_level(
     network: Stack, data: TrainingData, rows: np.ndarray, truth: np.ndarray, names: NameScorer
 ) -> tuple[MetaFeatures, OutOfFold]:
     """Everything but the meta-learner, and the out-of-fold examples for that."""
-    settings, space, tags = data.settings, data.featurizer.text_space, data.photoset.tags.take(rows)
+    settings, space, tags = data.settings, data.featurizer.text_space, data.storable_tags.take(rows)
     hashes = uniform_hash(data.photoset.seeds[rows], settings.seed)
     folds = fold_numbers(stratified(truth, data.groups[rows], hashes), FOLDS)
 
