@@ -7,6 +7,7 @@ import click
 
 import metaclassify
 from metaclassify.cli.checks import SOURCE, check_exists, check_outputs, force_option
+from metaclassify.cli.classifiers import answers_option
 from metaclassify.cli.options import (
     PATH,
     choice_options,
@@ -31,9 +32,7 @@ if TYPE_CHECKING:
     type=click.Choice(["train", "val", "test"]),
     help="Which photos to score.  [default: test, else those that the model never learned from]",
 )
-@click.option(
-    "--answers", type=PATH, help="A table image,label,answer.  [default: the source's own store]"
-)
+@answers_option
 @click.option("--json", "json_path", type=PATH, help="Write every metric to this file.")
 @click.option("--report", type=PATH, help="Write a self-contained HTML page.")
 @click.option(

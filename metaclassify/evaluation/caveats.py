@@ -30,8 +30,8 @@ def subsets_of(selection: Selection, scores: np.ndarray, chosen: np.ndarray) -> 
         "without_copies": ("Without learned photos or copies", ~is_seen),
         "known_events": ("Events that the model knows", is_of_known_event),
         "new_events": ("New events", ~is_of_known_event),
-        "written_keywords": ("Written keywords", selection.truth.by_keywords & (truth == YES)),
-        "answered": ("Answered pairs", selection.is_answered),
+        "written_keywords": ("Written keywords", selection.truth.written),
+        "answered": ("Answered pairs", selection.truth.by_answers),
     }
     subsets = {}
     for key, (title, is_inside) in parts.items():
@@ -108,7 +108,7 @@ def _about_negatives(selection: Selection, labels: list[str]) -> str:
 
 def _about_answers(selection: Selection, whole: Metrics) -> str:
     """A few corrections among complete labels need no warning."""
-    count = selection.is_answered.sum()
+    count = selection.truth.by_answers.sum()
     if not count or (2 * count < whole["known_pairs"] and not whole["unwritten_as_no"]):
         return ""
     return (

@@ -11,6 +11,7 @@ import numpy as np
 from metaclassify.classifier.saving import load
 from metaclassify.classifier.trained import Classifier
 from metaclassify.collection import ReadOptions
+from metaclassify.collection.answers import AnswerTables
 from metaclassify.collection.labels import UNKNOWN, YES
 from metaclassify.errors import SettingsError
 from metaclassify.evaluation.baselines import Task
@@ -39,7 +40,7 @@ def evaluate(
     source: Source,
     *,
     split: str | None = None,
-    answers: StrPath | None = None,
+    answers: AnswerTables = None,
     baselines: bool = False,
     top_k: int | None = None,
     threshold: float | None = None,
@@ -63,7 +64,7 @@ def evaluate(
         source: A table, a folder or a DataFrame, or a list of tables, folders and photos.
         split: ``train``, ``val`` or ``test``. By default the test split is scored or, if the
             source has none, the photos that are new to the model.
-        answers: A table ``image,label,answer``, in place of the source's own store of answers.
+        answers: A table ``image,label,answer``, or several, in place of the source's own answers.
         baselines: Also fit simpler methods to the model's training photos, and compare.
         top_k: Choose each photo's best labels, so many, in place of using the saved thresholds.
         threshold: Choose the labels that score this or more.
@@ -107,7 +108,7 @@ def evaluate(
         bank = classifier.bank
         task = Task.of(bank.voters, bank.votes, classifier.rule, selection.photoset)
         comparison = compare(task, truth, scores)
-    is_open = (truth != UNKNOWN) & ~selection.is_answered
+    is_open = (truth != UNKNOWN) & ~selection.truth.by_answers
     return Evaluation(
         metrics=whole,
         warnings=warnings + logged,

@@ -8,18 +8,17 @@ import numpy as np
 
 from metaclassify.classifier.trained import Classifier
 from metaclassify.collection import Collection, Photo
-from metaclassify.collection.answers import AnswerStore
+from metaclassify.collection.answers import AnswerStore, AnswerTables
 from metaclassify.collection.context import without_class_folders
-from metaclassify.collection.identity import identify
-from metaclassify.collection.labels import UNKNOWN, YES, Answers, Truth, truth_of
+from metaclassify.collection.labels import UNKNOWN, YES, Truth, read_answers, truth_of
 from metaclassify.errors import InputError, Problem, some_of
 from metaclassify.keywords.spelling import fold
+from metaclassify.neighbours.copies import copy_groups
 from metaclassify.neighbours.events import in_known_event
 from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.neighbours.pool import Pool
 from metaclassify.neighbours.protocols import pool_rows, uniform_hash
 from metaclassify.progress import log
-from metaclassify.storage import StrPath
 
 
 @dataclass(frozen=True)
@@ -32,8 +31,6 @@ class Selection:
     photoset: PhotoSet
     pool: Pool
     truth: Truth
-    is_answered: np.ndarray
-    """The pairs of photo and label that an answer decides."""
     is_learned: np.ndarray
     is_copy: np.ndarray
     """The near copies of photos that the model learned from."""
@@ -50,17 +47,19 @@ def select(
     matrix: np.ndarray | None,
     *,
     split: str | None,
-    answers: StrPath | None,
+    answers: AnswerTables,
     pool: str | None,
 ) -> Selection:
     _name_foreign_labels(collection, classifier)
-    given = read_answers(collection, answers)
+    given = read_answers(AnswerStore(collection, answers), collection.photos)
     truth = truth_of(collection.photos, classifier.vocabulary, classifier.rule, given)
     collection = without_class_folders(collection, classifier.vocabulary.words())
     split, is_wanted = _wanted(collection, truth, split)
 
+    # Copies of the training photos that the bank had no room for show only in the source.
+    is_bank_cut = len(classifier.bank.truth) < classifier.history["photos"]["train"]
     searches_others = pool is not None or classifier.settings.protocol in ("whole", "disjoint")
-    needed = collection.photos if searches_others else _where(collection.photos, is_wanted)
+    needed = _where(collection.photos, is_wanted | (is_bank_cut or searches_others))
     photos, everything, problems = classifier.featurize(collection.with_photos(needed), matrix)
     place_of = {(photo.row, photo.name): place for place, photo in enumerate(collection.photos)}
     places = np.array([place_of[photo.row, photo.name] for photo in photos])
@@ -69,6 +68,9 @@ def select(
     is_copy = np.zeros(len(photos), bool)
     if len(unseen := np.flatnonzero(is_scored & ~is_learned)):
         is_copy[unseen] = classifier.bank.holds_copy(everything.take(unseen))
+    if is_bank_cut:
+        groups = copy_groups(everything)
+        is_copy |= np.isin(groups, groups[is_learned]) & ~is_learned
     if split is None:
         is_scored &= ~(is_learned | is_copy)
     if not is_scored.any():
@@ -83,8 +85,6 @@ def select(
             f"{collection.source}: no photo to score has any of the model's labels; "
             "compare their spelling with `metaclassify info`"
         )
-    blank = [Photo("", "")] * len(scored)
-    answered = truth_of(blank, classifier.vocabulary, answers=[given[x] for x in scored])
     is_of_known_event, events = _events(collection.photos, places[is_learned], scored)
     return Selection(
         split=split,
@@ -92,7 +92,6 @@ def select(
         photoset=everything.take(rows),
         pool=_pool(classifier, everything, is_scored, split or "test", pool),
         truth=truth[scored],
-        is_answered=answered.values != UNKNOWN,
         is_learned=is_learned[rows],
         is_copy=is_copy[rows],
         is_of_known_event=is_of_known_event,
@@ -105,16 +104,6 @@ def _name_foreign_labels(collection: Collection, classifier: Classifier) -> None
     known = classifier.vocabulary.words()
     if foreign := [label for label in collection.labels if fold(label) not in known]:
         log.warning("Not scored, as the model does not have them: %s", some_of(foreign))
-
-
-def read_answers(collection: Collection, table: StrPath | None) -> list[Answers]:
-    store, photos = AnswerStore(collection, table), collection.photos
-    needs_ids = table is None and store.labels()
-    ids = [str(x) for x in identify([photo.path for photo in photos])] if needs_ids else []
-    answers: list[dict[str, bool]] = [{} for _ in photos]
-    for (place, label), is_yes in store.read(photos, ids).items():
-        answers[place][label] = is_yes
-    return list(answers)
 
 
 def _wanted(

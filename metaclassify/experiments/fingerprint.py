@@ -7,9 +7,10 @@ import xxhash
 import metaclassify
 from metaclassify.classifier.backbones import named_backbone
 from metaclassify.collection import ReadOptions
+from metaclassify.collection.answers import AnswerStore
 from metaclassify.collection.file_cache import file_stamp
 from metaclassify.collection.identity import identify
-from metaclassify.evaluation.selection import read_answers
+from metaclassify.collection.labels import read_answers
 from metaclassify.experiments.run import CLASSIC, Run
 from metaclassify.featurizer import read_source
 
@@ -49,7 +50,7 @@ def _source_digest(
     collection, _ = read_source(source, features, options)
     photos, digest = collection.photos, xxhash.xxh3_64()
     contents = [file_stamp(features)] if features else identify([photo.path for photo in photos])
-    for item in (*photos, *contents, *read_answers(collection, answers)):
+    for item in (*photos, *contents, *read_answers(AnswerStore(collection, answers), photos)):
         digest.update(repr(item).encode())
     return digest.hexdigest()
 

@@ -10,14 +10,14 @@ from metaclassify import metrics
 from metaclassify.classifier.backbones import named_backbone
 from metaclassify.classifier.train import train
 from metaclassify.collection import Collection, ReadOptions
+from metaclassify.collection.answers import AnswerStore
 from metaclassify.collection.context import without_class_folders
-from metaclassify.collection.labels import truth_of
+from metaclassify.collection.labels import read_answers, truth_of
 from metaclassify.encoders import Backbone
 from metaclassify.encoders.miniature import Miniature
 from metaclassify.errors import InputError, Problem
 from metaclassify.evaluation.baselines import BASELINES, Task
 from metaclassify.evaluation.evaluate import evaluate
-from metaclassify.evaluation.selection import read_answers
 from metaclassify.experiments import variations
 from metaclassify.experiments.classic import classic_features
 from metaclassify.experiments.run import CLASSIC, Run
@@ -103,7 +103,7 @@ def _resplit(run: Run, seed: int, collection: Collection, matrix: np.ndarray | N
     vocabulary, rule = labels_to_learn(collection, config)
     unsorted = without_class_folders(collection, vocabulary.words())
     photos, photoset, _ = Featurizer(_backbone(run, matrix)).read(unsorted, matrix)
-    answers = read_answers(collection.with_photos(photos), config.answers)
+    answers = read_answers(AnswerStore(collection, config.answers), photos)
     truth = truth_of(photos, vocabulary, rule, answers).closed_world()
     groups = copy_groups(photoset)
     if settings.events == "new":

@@ -67,6 +67,14 @@ def test_copies_in_a_test_split_are_named_first_with_the_figure_without_them(
     assert page.index("visual.h5") < page.index(warning) < page.index("map_image")
 
 
+def test_copies_of_photos_that_a_small_bank_lacks_are_found_too(trained, table, tmp_path):
+    rows = read_rows(table)
+    copies = [resized(rows[n], tmp_path / f"{n}.png") | {"split": "test"} for n in range(0, 50, 5)]
+    source = write_table(tmp_path / "t.csv", rows + copies)
+    evaluation = metaclassify.evaluate(trained(arch="visual", bank_size=10), source)
+    assert evaluation.metrics["learned_or_copies"] == len(copies)
+
+
 def test_the_protocol_comes_from_the_model(trained, table):
     classifier = trained(arch="ltn", epochs=2, protocol="whole")
     own, source, bank = (
