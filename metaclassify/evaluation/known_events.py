@@ -1,0 +1,47 @@
+"""Scoring photos of known events as ``annotate`` does, with the help of their events' labels."""
+
+from functools import partial
+
+import numpy as np
+from scipy.special import expit
+
+from metaclassify.classifier.source_scores import name_scores, score_all
+from metaclassify.classifier.trained import Classifier
+from metaclassify.collection import Collection
+from metaclassify.collection.context import without_class_folders
+from metaclassify.collection.labels import NO, UNKNOWN, YES
+from metaclassify.evaluation.selection import Selection
+from metaclassify.neighbours.context import ContextNeighbours
+from metaclassify.semantics.tagsets import places_in
+
+
+def scores_of(
+    classifier: Classifier, selection: Selection, collection: Collection, matrix: np.ndarray | None
+) -> np.ndarray:
+    """The selected photos' probabilities. Only labels that the model learned serve as context."""
+    labels = len(classifier.labels)
+    logits = score_all(selection.photoset, selection.pool, classifier.score, labels).logits
+    if classifier.featurizer.reads_context and selection.is_of_known_event.any():
+        logits = logits + _context_shifts(classifier, selection.photoset.seeds, collection, matrix)
+    return np.asarray(expit(logits, dtype=float))
+
+
+def _context_shifts(
+    classifier: Classifier, scored: np.ndarray, collection: Collection, matrix: np.ndarray | None
+) -> np.ndarray:
+    collection = without_class_folders(collection, classifier.vocabulary.words())
+    photos, photoset, _ = classifier.featurize(collection, matrix)
+    pool, terms = classifier.pool_for(photoset, None), classifier.vocabulary.terms
+    logits = score_all(photoset, pool, classifier.score, len(terms)).logits
+    known = classifier.bank.truth_of(photoset.seeds)
+    known[np.isin(photoset.seeds, scored)] = UNKNOWN
+    if classifier.rule.from_keywords:  # A keyword that was left out is not a no.
+        known[known == NO] = UNKNOWN
+
+    seeds, firsts = np.unique(photoset.seeds, return_index=True)
+    rows, shifts = firsts[places_in(seeds, scored)], []
+    context = ContextNeighbours(photos, photoset.features)
+    for term, own, truth in zip(terms, logits.T, known.T, strict=True):
+        names = partial(name_scores, term, classifier.featurizer.backbone, photoset.features)
+        shifts.append(context.effect(truth == YES, truth == NO, own, names).shift[rows])
+    return np.column_stack(shifts)
