@@ -18,7 +18,7 @@ def cache(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("cache")
     monkeypatch.setenv("METACLASSIFY_CACHE", str(folder))
     monkeypatch.setitem(BACKBONES, "clip-b32", ToyBackbone())
-    monkeypatch.setitem(MULTILINGUAL, "clip-b32", ToyBackbone())
+    monkeypatch.setitem(MULTILINGUAL, "clip-b32", ToyBackbone(name="clip-b32-multilingual"))
     # Converting takes seconds for each model, so only classifier/test_network.py does it.
     monkeypatch.setattr("metaclassify.classifier.network.exact_lite", lambda *_: None)
     return folder

@@ -123,8 +123,12 @@ def _detect(
         return ENGLISH
     english = sum(words[word] for word in known if _looks_english(word.lower()))
     language, confidence = _guesses(" ".join(texts))[0]
-    needed = np.interp(english / words.total(), *_CONFIDENCE)
-    return language if confidence > max(needed, 0 if language in CAPTIONS else _SURE) else ENGLISH
+    needed = float(np.interp(english / words.total(), *_CONFIDENCE))
+    if language not in CAPTIONS:
+        needed = max(needed, _SURE)
+    elif len(words) < 3 and "".join(words).isascii():  # Rare English words look foreign too.
+        needed = max(needed, 0.5)
+    return language if confidence > needed else ENGLISH
 
 
 def _looks_english(word: str) -> bool:

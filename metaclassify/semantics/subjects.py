@@ -22,7 +22,7 @@ class Subjects:
 
     names: list[str]
     rows: dict[str, int]
-    """The place in ``names`` of each name and synonym, folded."""
+    """The place in ``names`` of each name, and then of each synonym, folded."""
     implications: list[tuple[int, int]]
     """Pairs of places: a photo of the first subject shows the second."""
     settings: list[int]

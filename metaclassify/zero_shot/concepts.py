@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from scipy import sparse
@@ -11,8 +12,9 @@ from metaclassify.encoders import Backbone
 from metaclassify.features.geometry import unit
 from metaclassify.keywords.spelling import fold
 from metaclassify.parallel import slices
+from metaclassify.progress import log
 from metaclassify.semantics.language import ENGLISH
-from metaclassify.semantics.subjects import everyday_subjects
+from metaclassify.semantics.subjects import everyday_subjects, general_vocabulary
 from metaclassify.semantics.tagsets import State
 from metaclassify.semantics.text import name_vectors
 
@@ -20,7 +22,10 @@ from metaclassify.semantics.text import name_vectors
 _UNRELATED = 0.25
 _RIVALRY = (0.3, 0.5)  # From hardly to fully, as "rose" and "lily" are to "tulip".
 _SAME_MEANING = 0.8  # As "flowers" is to "flower".
+_TRANSLATION = 0.68  # The same across two towers, whose vectors agree less.
+_PREFERENCE_FOR_TERMS = 0.05
 
+_NONE = -1
 _MAX_RIVALS = 32
 
 
@@ -29,7 +34,7 @@ class Concepts:
     """The everyday subjects, followed by the labels."""
 
     vectors: np.ndarray
-    """(concepts, width), less what all subjects share, and of unit length."""
+    """(concepts, width), less what all subjects share; of unit length, but for unknown names."""
     vagueness: np.ndarray
     """How near each concept is to the average subject, as a standard score among the subjects."""
     is_setting: np.ndarray
@@ -42,22 +47,29 @@ class Concepts:
     @classmethod
     def of(cls, vocabulary: Vocabulary, encoder: Backbone, language: str) -> "Concepts":
         everyday = everyday_subjects()
-        subjects = name_vectors(everyday.names, encoder)
-        centre, first = subjects.mean(axis=0), len(subjects)
+        words, first = name_vectors(list(everyday.rows), encoder), len(everyday.names)
+        subjects = words[:first]
+        centre = subjects.mean(axis=0)
         vectors = np.vstack([subjects, _term_vectors(vocabulary, encoder, language)])
         closeness = vectors @ centre
         vagueness = (closeness - closeness[:first].mean()) / closeness[:first].std()
+        lengths = np.linalg.norm(vectors - centre, axis=1)
         vectors = unit(vectors - centre)
 
-        cosines = vectors[first:] @ vectors[:first].T
-        is_synonym = cosines >= _SAME_MEANING
-        nearest_setting = np.where(is_synonym, 1, cosines)[:, everyday.settings].max(axis=1)
-        is_setting = np.interp(nearest_setting, (_UNRELATED, 1), (0, 1))
-        for label, name in enumerate(vocabulary.names if language == ENGLISH else ()):
-            if (subject := everyday.rows.get(fold(name))) is not None:
-                is_setting[label] = subject in everyday.settings
-                is_synonym[label] = np.arange(first) == subject
-        implies = _implications(vocabulary, is_synonym)
+        cosines = vectors[first:] @ unit(words - centre).T
+        meanings = _meanings(vocabulary, cosines, language)
+        is_setting = np.where(
+            meanings == _NONE,
+            np.interp(cosines[:, everyday.settings].max(axis=1), (_UNRELATED, 1), (0, 1)),
+            np.isin(meanings, everyday.settings),
+        )
+        # A name that the tower does not know lies at the centre, and its direction means nothing.
+        clarity = np.minimum(lengths[first:] / np.quantile(lengths[:first], 0.1), 1) ** 2
+        clarity[meanings != _NONE] = 1
+        vectors[first:] *= clarity[:, None]
+        _warn_of_unknown(list(compress(vocabulary.names, clarity < 0.45)))
+
+        implies = _implications(vocabulary, meanings)
         rivals = _rivals(vectors[first:], implies[first:], is_setting)
         return cls(vectors.astype(np.float16), vagueness, is_setting, implies, rivals)
 
@@ -100,20 +112,38 @@ def _term_vectors(vocabulary: Vocabulary, encoder: Backbone, language: str) -> n
     return unit(np.add.reduceat(vectors, firsts))
 
 
-def _implications(vocabulary: Vocabulary, is_synonym: np.ndarray) -> sparse.csr_array:
-    """Join the vocabulary's hierarchy to the subjects', and follow both all the way up.
+def _warn_of_unknown(names: list[str]) -> None:
+    if names:
+        some = ", ".join(names[:3]) + f" and {len(names) - 3:,} more" * (len(names) > 3)
+        log.warning(f"The text model does not know {some}; add an English synonym or examples.")
 
-    ``is_synonym`` (labels, subjects) says where the two meet.
+
+def _meanings(vocabulary: Vocabulary, cosines: np.ndarray, language: str) -> np.ndarray:
+    """For each label, the subject that it is a word for, if there is one.
+
+    ``cosines`` compares the labels with each name and synonym of a subject.
     """
-    first = is_synonym.shape[1]
+    rows = everyday_subjects().rows
+    subjects, best = np.array(list(rows.values())), cosines.max(axis=1)
+    if language == ENGLISH:
+        nearest = np.where(best >= _SAME_MEANING, subjects[cosines.argmax(axis=1)], _NONE)
+        pairs = zip(vocabulary.names, nearest, strict=True)
+        return np.array([rows.get(fold(name), subject) for name, subject in pairs])
+    # A translation falls between such near words as "sunset" and "sunrise". Users mean the term.
+    preferred = cosines + _PREFERENCE_FOR_TERMS * (subjects < len(general_vocabulary().terms))
+    return np.where(best >= _TRANSLATION, subjects[preferred.argmax(axis=1)], _NONE)
+
+
+def _implications(vocabulary: Vocabulary, meanings: np.ndarray) -> sparse.csr_array:
+    """Join the vocabulary's hierarchy to the subjects', and follow both all the way up."""
+    everyday = everyday_subjects()
+    first = len(everyday.names)
     places = {fold(name): place for place, name in enumerate(vocabulary.names, first)}
-    pairs = [*everyday_subjects().implications, *((x, x) for x in range(first + len(places)))]
-    for term in vocabulary.terms:
-        pairs += [
-            (places[fold(term.name)], places[x]) for x in map(fold, term.parents) if x in places
-        ]
-    for label, subject in np.argwhere(is_synonym):
-        pairs += [(first + label, subject), (subject, first + label)]
+    pairs = [*everyday.implications, *((x, x) for x in range(first + len(places)))]
+    for place, (term, subject) in enumerate(zip(vocabulary.terms, meanings, strict=True), first):
+        pairs += [(place, places[x]) for x in map(fold, term.parents) if x in places]
+        if subject != _NONE:
+            pairs += [(place, subject), (subject, place)]
     graph = sparse.csr_array((np.ones(len(pairs), bool), tuple(np.transpose(pairs))))
     while (further := graph @ graph).nnz > graph.nnz:
         graph = further

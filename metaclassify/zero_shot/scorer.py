@@ -32,6 +32,8 @@ class Coefficients:
 
     vagueness: float = 0.5
     """Vague words fit every photo a little, and lose this much of their match for it."""
+    least_vagueness: float = -1.5
+    """Being more unusual than this earns a word nothing."""
     vocabulary_weight: float = 200
     """All labels together count as this many subjects, as most of a long list is in no photo."""
     max_label_weight: float = 3
@@ -88,7 +90,7 @@ class ZeroShot:
         language = language_of_names(vocabulary.names, encoder)
         concepts = Concepts.of(vocabulary, encoder, language)
         label_weight = min(k.max_label_weight, k.vocabulary_weight / len(vocabulary.terms))
-        offsets = -k.vagueness * concepts.vagueness
+        offsets = -k.vagueness * np.maximum(concepts.vagueness, k.least_vagueness)
         offsets[concepts.labels] += np.log(label_weight) / k.sharpness
         intercepts = (k.intercept + k.setting * concepts.is_setting).astype(np.float32)
         centre = TextSpace.around(everyday_subjects().names, encoder).centre

@@ -38,7 +38,8 @@ class Words(Backbone):
 
     def encode_texts(self, texts, dtype):
         words = [text.rstrip(".").split(" of ")[-1].split("shows ")[-1] for text in texts]
-        return np.array([direction(x.removeprefix("a ")) + direction("caption") for x in words])
+        known = [direction(x.removeprefix("a ")) * (0.2 if "unheard" in x else 1) for x in words]
+        return np.array(known) + direction("caption")
 
 
 @pytest.fixture(autouse=True)
@@ -88,6 +89,14 @@ def test_of_two_rivals_the_weaker_gives_way():
     assert scorer("vienna").logits(photo)[0, 0] > 0
     milan, vienna = scorer("milan", "vienna").logits(photo)[0]
     assert milan > 0 > vienna
+
+
+def test_a_name_that_the_tower_does_not_know_is_reported_and_never_chosen(caplog):
+    some = photos(*[{"caption": 20}] * 100)
+    assert scorer("unheard", "quokka").adapted_to(some).logits(some).max() < 0
+    [warning] = caplog.messages
+    assert "unheard" in warning
+    assert "quokka" not in warning
 
 
 def test_without_pixels_only_a_telling_tag_speaks():
