@@ -7,12 +7,10 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from metaclassify.collection import folder, mirflickr, nus_wide
 from metaclassify.collection.context import with_context
 from metaclassify.collection.images import is_image_file
-from metaclassify.collection.in_memory import is_photo_content, photo_in_memory
+from metaclassify.collection.in_memory import is_array, is_photo_content, photo_in_memory
 from metaclassify.collection.join import join
 from metaclassify.collection.options import ReadOptions
 from metaclassify.collection.own_keywords import with_own_keywords
@@ -65,7 +63,7 @@ def _is_benchmark(source: Any) -> bool:
 
 def _as_list(source: Any) -> list[Any]:
     is_one = isinstance(source, str | os.PathLike) or is_data_frame(source)
-    if isinstance(source, np.ndarray) and source.ndim == 1:  # Paths, as scikit-learn passes them.
+    if is_array(source) and source.ndim == 1:  # Paths, as scikit-learn passes them.
         source = source.tolist()
     is_one = is_one or is_photo_content(source) or isinstance(source, dict)
     sources = [source] if is_one or not isinstance(source, Iterable) else list(source)

@@ -34,6 +34,8 @@ def said(photos):
         lambda words: str(list(np.array(words))),
         lambda words: f"c({json.dumps(words)[1:-1]})" if words else "character(0)",
         lambda words: f"[{', '.join(words)}]",
+        lambda words: f"[{', '.join(words)}]" if words[1:] else "".join(words),
+        lambda words: str(words)[1:-1],
         lambda words: "{" + ",".join(f'"{x}"' if " " in x else x for x in words) + "}",
         lambda words: json.dumps({"choices": words}),
         lambda words: json.dumps([{"x": 1.5, "rectanglelabels": [word]} for word in words]),
@@ -51,7 +53,17 @@ def test_brackets_that_belong_to_a_word_stay(read):
     assert [p.tags for p in read(column_of(*tags, name="tags"))] == [(tag,) for tag in tags]
 
 
-@pytest.mark.parametrize("cell", ["['a' 'b' ... 'z']", "['a', 'b", '{"dog": 1}', '[{"name": "a"}]'])
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "['a' 'b' ... 'z']",
+        "['a', 'b",
+        '{"dog": 1}',
+        "[0.9, 0.1]",
+        "[('a', 0.9)]",
+        '[{"name": "a"}]',
+    ],
+)
 def test_a_list_that_cannot_be_read_is_refused_with_its_cell(read, cell):
     with pytest.raises(InputError, match=r"line 3: .* in column 'labels'"):
         read(column_of("['a']", cell))
@@ -140,7 +152,14 @@ def test_open_images(read, write):
 
 @pytest.mark.parametrize(
     ("column", "high", "low"),
-    [("score", 0.9, 0.2), ("confidence", 90, 20), ("prob", "90%", "1%"), ("present", "yes", "no")],
+    [
+        ("score", 0.9, 0.2),
+        ("confidence", 90, 20),
+        ("prob", "90%", "1%"),
+        ("present", "yes", "no"),
+        ("is_positive", 1, 0),
+        ("Confidence (%)", 99, 0),
+    ],
 )
 def test_other_confidences(read, column, high, low):
     text = f"image,label,{column}\na.jpg,dog,{high}\na.jpg,sea,{low}\na.jpg,sky,NA\n"
@@ -210,3 +229,8 @@ def test_features_have_a_row_for_each_photo_or_for_each_row_of_the_table(write, 
     table = write("t.csv", "image,label\na.jpg,sea\nb.jpg,dog\na.jpg,sky\n")
     collection, matrix = read_source(table, np.array(column)[:, None])
     assert [(p.name, matrix[p.row, 0]) for p in collection.photos] == [("a.jpg", 5), ("b.jpg", 7)]
+
+
+def test_tags_with_confidences(read):
+    (photo,) = read("image,tag,confidence\na.jpg,dog,0\na.jpg,sea,1\n")
+    assert (photo.tags, photo.labels) == (("sea",), None)

@@ -22,7 +22,7 @@ def test_lightrooms_list(write):
 
 
 def test_a_typed_list(write):
-    text = "beach \n\n dog\nBeach\nPlaces | Paris\n"
+    text = "beach \n\n dog\nBeach\nPlaces | Paris\nPlaces > Paris\n"
     assert read_vocabulary(write("v.txt", text)).terms == (
         Term("beach"),
         Term("dog"),
@@ -128,6 +128,7 @@ def test_flat_lists(write, name, text):
         ("names:\n  0: dog\n  1: sea\n", "line 1: 'names:' is no term"),
         ("dog\n  BT animal\n  UF puppy\n", "line 2: 'BT animal' is no term"),
         ("image,labels\na.jpg,dog;sea\n", "table of photos"),
+        ("id, word, parent\n1, dog, animal\n", "line 1: several terms or cells"),
         ('{"animal": ["dog"]}', "no column is named 'term'"),
     ],
 )

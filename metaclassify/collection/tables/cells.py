@@ -18,8 +18,8 @@ from metaclassify.progress import log
 
 SEMICOLON = ";"
 
-_STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_VALUE = re.compile(rf"{_STRING}|-?\d[\d.]*+(?:e[+-]?\d+)?|True|False|None|nan|NA")
+QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_VALUE = re.compile(rf"{QUOTED}|-?\d[\d.]*+(?:e[+-]?\d+)?|True|False|None|nan|NA")
 _VALUES = re.compile(rf"\s*+(?:(?:{_VALUE.pattern})(?:[\s,]++|$))*+")
 _CALL = re.compile(r"(?:array|c|frozenset|list|set|tensor)\((.*?)(?:,\s*dtype=[^,]*)?\)", re.DOTALL)
 _NUMPY_SCALAR = re.compile(rf"np\.\w+\(({_VALUE.pattern})\)")
@@ -49,7 +49,7 @@ def cell_text(cell: object) -> str:
 def is_nested(cell: object) -> bool:
     """Whether a JSON value holds more than a word or a list of words."""
     parts = cell if isinstance(cell, list) else [cell]
-    return any(isinstance(part, dict | list) for part in parts)
+    return any(isinstance(part, dict | list | tuple) for part in parts)
 
 
 def as_list(cell: object) -> list[Any] | None:

@@ -26,9 +26,11 @@ LABEL_NAMES = (
 )
 ABSENT_COLUMN = "absent_labels"
 _SPLIT_NAMES = ("split", "subset", "partition")
-_CONFIDENCE_NAMES = ("confidence", "confidences", "confidence_score", "conf", "probability", "prob")
-_VAGUE_CONFIDENCE_NAMES = ("score", "value", "answer", "present", "is_present", "applies")
-_LIKE_LABELS = re.compile("label(?!l?e[rd])|class(?!if)|categor|concept|truth|species")
+_CONFIDENCE = re.compile(r".*(confidence|probabilit).*|conf|probs?|scores|(is)?present")
+_MAYBE_CONFIDENCE = re.compile(
+    r"(is|label|ground)?(score|value|answer|presence|applies|positive|truth|target|relevant)"
+)
+_LIKE_LABELS = re.compile("label(?!l?e[rd])|class(?!if)|categor|concept|truth|species|choices")
 
 
 @dataclass(frozen=True)
@@ -78,12 +80,18 @@ def find_columns(table: LoadedTable, options: ReadOptions) -> Columns:
     else:
         labels = first(LABEL_NAMES) + take(_numbered(table, free, LABEL_NAMES))
         flags = [] if labels else take(_flag_columns(table, free))
-    confidence = take(_confidence(table, free, images[0], labels))
+    has_tag_rows = any(map(is_one_tag, tags)) and not flags
+    confidence = take(_confidence(table, free, images[0])) if labels or has_tag_rows else []
     if not are_labels_named:
         _warn_of_unread(table, free, labels, tags if options.tags_column is None else None)
     return Columns(
         images[0], tags, labels, flags, _only(absent), _only(confidence), _only(splits), free
     )
+
+
+def is_one_tag(column: str) -> bool:
+    """Whether a column's name is in the singular, as in a table with a row for each tag."""
+    return _is_one_of(column, ("tag", "keyword"))
 
 
 def _only(columns: list[str]) -> str | None:
@@ -106,7 +114,7 @@ def _numbered(table: LoadedTable, columns: list[str], names: Sequence[str]) -> l
     matches = (re.fullmatch(r"(\D+?)[ .#(\[]*\d+[)\]]?", column) for column in columns)
     numbered = [match[0] for match in matches if match and _is_one_of(match[1], names)]
     are_flags = all(_flag_share(table, column) > 0.5 for column in numbered)
-    return [] if are_flags else numbered
+    return [] if are_flags and not table.column(*names) else numbered
 
 
 def _is_named_flag(table: LoadedTable, column: str, among: int) -> bool:
@@ -129,6 +137,7 @@ def _flag_share(table: LoadedTable, column: str) -> float:
 def _flag_columns(table: LoadedTable, columns: list[str]) -> list[str]:
     """The 0/1 columns, unless there is just one among others, which is a remark and no label."""
     flags = [c for c in columns if not _is_one_of(c, TAG_NAMES) and _holds_flags(table, c)]
+    flags = [column for column in flags if plain_name(column) != "confidence"]
     return [] if len(flags) == 1 and len(columns) > 1 else flags
 
 
@@ -139,18 +148,21 @@ def _holds_flags(table: LoadedTable, column: str) -> bool:
     return sum(cell_text(x).isdigit() and flag_in(x) is None for x in table[column]) < 2
 
 
-def _confidence(table: LoadedTable, free: list[str], image: str, labels: list[str]) -> list[str]:
-    """The column that says whether each row's label applies, if there is one."""
-    if not labels:
-        return []
+def _confidence(table: LoadedTable, free: list[str], image: str) -> list[str]:
+    """The column that says whether each row's label or tag applies, if there is one.
+
+    A vague name counts only where photos have several rows, since a photo may have a score too.
+    """
     names = [cell for cell in table[image] if isinstance(cell, str | int)]
     repeats_photos = len(set(names)) < len(names)
     for column in free:
-        name = plain_name(column).removeprefix("label")
-        if _is_one_of(name, _CONFIDENCE_NAMES) and any(map(cell_text, table[column])):
-            return [column]
-        may_be_one = _is_one_of(name, _VAGUE_CONFIDENCE_NAMES) and _are_probabilities(table, column)
-        if may_be_one and (repeats_photos or _flag_share(table, column) == 1):
+        name = plain_name(column)
+        if _CONFIDENCE.fullmatch(name):
+            first = next(filter(cell_text, table[column]), None)
+            if first is not None and not isinstance(first, dict):  # Results have scores by label.
+                return [column]
+        is_candidate = _MAYBE_CONFIDENCE.fullmatch(name) and (repeats_photos or name == "answer")
+        if is_candidate and _are_probabilities(table, column):
             return [column]
     return []
 
@@ -163,18 +175,24 @@ def _are_probabilities(table: LoadedTable, column: str) -> bool:
     return bool(numbers) and max(numbers) <= 1
 
 
+def _is_like_labels(table: LoadedTable, column: str, has_labels: bool) -> bool:
+    """By its name, or by the keys of the objects in it. Ids beside names repeat those."""
+    names = [plain_name(column)]
+    if has_labels and names[0].endswith(("id", "idx", "index")):
+        return False
+    if not has_labels and isinstance(first := table[column][0], dict):
+        names += map(str, first)
+    return _is_one_of(column, LABEL_NAMES) or any(map(_LIKE_LABELS.search, names))
+
+
 def _warn_of_unread(
     table: LoadedTable, unread: list[str], labels: list[str], tags: list[str] | None
 ) -> None:
     """Name the columns that look like labels or tags, and are not read as such."""
+    unread = [column for column in unread if not column.startswith("score:")]  # As in our results.
     like_flags = [column for column in unread if _flag_share(table, column) > 0.5]
     like_scores = [] if labels else [c for c in unread if _are_probabilities(table, c)]
-    like_labels = [
-        column
-        for column in unread
-        if (_is_one_of(column, LABEL_NAMES) or _LIKE_LABELS.search(plain_name(column)))
-        and not (labels and plain_name(column).endswith(("id", "idx", "index")))
-    ]
+    like_labels = [column for column in unread if _is_like_labels(table, column, bool(labels))]
     if labels and (len(like_flags) < 2 or table.column("xmin")):  # Flags of a box are no labels.
         like_flags = []
     for column in like_flags:

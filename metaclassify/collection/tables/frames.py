@@ -9,8 +9,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from metaclassify.errors import InputError, MissingDependencyError, quoted
 
 Records = tuple[list[str], list[dict[str, Any]]]
@@ -78,7 +76,7 @@ def _class_name(number: Any, names: list[str]) -> Any:
 
 def _plain(cell: Any) -> Any:
     """As JSON would hold it. Pictures, which may be arrays too, stay as they are."""
-    if isinstance(cell, np.ndarray | np.generic) and cell.ndim < 2:
+    if getattr(cell, "ndim", None) in {0, 1}:  # One of NumPy's values or lists.
         cell = cell.tolist()
     if isinstance(cell, set | frozenset):
         cell = sorted(cell, key=str)

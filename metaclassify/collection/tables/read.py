@@ -18,12 +18,12 @@ from metaclassify.collection.own_keywords import with_own_keywords
 from metaclassify.collection.photos import SPLITS, Collection, Photo, count_tagged
 from metaclassify.collection.tables import flags
 from metaclassify.collection.tables.cells import as_list, cell_text, items
-from metaclassify.collection.tables.columns import IMAGE_NAMES, find_columns
+from metaclassify.collection.tables.columns import IMAGE_NAMES, find_columns, is_one_tag
 from metaclassify.collection.tables.exports import as_plain_table, open_images_names
 from metaclassify.collection.tables.flags import Statement, Words
 from metaclassify.collection.tables.frames import frame_records
 from metaclassify.collection.tables.loaded import LoadedTable
-from metaclassify.collection.tables.rows import HeaderError, Table, open_table, plain_name
+from metaclassify.collection.tables.rows import HeaderError, Table, open_table
 from metaclassify.collection.tables.words import labels_in, words_in
 from metaclassify.collection.walk import is_photo
 from metaclassify.errors import InputError
@@ -103,7 +103,14 @@ class _PhotoTable:
         path, images = self._table.path, self._options.images
         folders = [Path(images)] if images else _usual_folders(path)
         on_disk = [name for row, name in enumerate(self._names) if row not in self._contents]
-        paths = iter(locate(path, on_disk, folders, self._options) if on_disk else ())
+        try:
+            paths = iter(locate(path, on_disk, folders, self._options) if on_disk else ())
+        except InputError as error:
+            if others := [
+                c for c in map(self._table.column, IMAGE_NAMES) if c in self._columns.others
+            ]:
+                raise InputError(f"{error}, or try --image-column {others[0]!r}") from error
+            raise
         return [
             photo_in_memory(self._contents[row], name).path
             if row in self._contents
@@ -116,7 +123,13 @@ class _PhotoTable:
             words_in(self._table, column, self._options.separator, kaggle=self._kaggle)
             for column in self._columns.tags
         ]
-        tags = [words or () for words in _side_by_side(lists, len(self._table))]
+        cells = _side_by_side(lists, len(self._table))
+        if self._columns.confidence and not self._columns.labels:
+            judged = flags.with_confidences(
+                self._table, self._columns.confidence, cells, is_long=True
+            )
+            cells = [present for present, _ in judged]
+        tags = [words or () for words in cells]
         for row, words in enumerate(tags):
             if len(words) > MAX_TAGS:
                 raise InputError(
@@ -137,7 +150,7 @@ class _PhotoTable:
                 f"{columns.labels[0]!r} names labels; give --labels-column for one kind only"
             )
         labels = _side_by_side(list(map(self._labels, columns.labels)), len(table))
-        if columns.confidence:
+        if columns.confidence and columns.labels:
             is_long = len(set(self._names)) < len(table)
             return flags.with_confidences(table, columns.confidence, labels, is_long)
         absent = self._labels(columns.absent) if columns.absent else [None] * len(table)
@@ -162,7 +175,7 @@ class _PhotoTable:
         names = [n if n in self._contents else _normal(name) for n, name in enumerate(self._names)]
         if len(set(names)) == len(names):
             return []
-        has_tag_rows = any(plain_name(c) in {"tag", "keyword"} for c in self._columns.tags)
+        has_tag_rows = any(map(is_one_tag, self._columns.tags))
         groups = defaultdict(list)
         for name, photo in zip(names, photos, strict=True):
             groups[name, photo.split, None if has_tag_rows else photo.tags].append(photo)

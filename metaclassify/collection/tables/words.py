@@ -2,16 +2,26 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from metaclassify.collection.tables.cells import as_list, cell_text, is_nested, items, separator_of
+from metaclassify.collection.tables.cells import (
+    QUOTED,
+    as_list,
+    cell_text,
+    is_nested,
+    items,
+    separator_of,
+)
 from metaclassify.collection.tables.flags import MISSING_WORDS, Words
 from metaclassify.collection.tables.loaded import LoadedTable
+from metaclassify.errors import InputError
 from metaclassify.progress import log
 
 _BRACKETED = re.compile(r"\[.*\]|\{.*\}", re.DOTALL)
+_QUOTED_WORDS = re.compile(rf"(?:(?:{QUOTED})(?:[\s,;]++|$))++")
+_SCORE = re.compile(r"(.*[:=] ?)?0\.\d+")
 _OPENS_LIST = re.compile(r"""(array\()?[\[{]\s*\{?['"]""")
 _MINUS_ONE = frozenset({"-1", "-1.0"})
 _NO_LIST = frozenset({"", *MISSING_WORDS, *_MINUS_ONE})
@@ -22,8 +32,8 @@ def words_in(
 ) -> list[Words | None]:
     """Each cell's words, or ``None`` for a null."""
     cells = table[column]
-    if _has_unquoted_lists(cells):
-        cells = [_unquoted_list(cell) if isinstance(cell, str) else cell for cell in cells]
+    if respell := _respelling(cells):
+        cells = [respell(cell.strip()) if _is_filled(cell) else cell for cell in cells]
     separator = separator or separator_of(cells, table.path, column, kaggle=kaggle)
     return table.parsed(column, partial(_words, separator=separator), cells)
 
@@ -33,6 +43,12 @@ def labels_in(
 ) -> list[Words | None]:
     """The same, but a cell that holds only ``NA`` or ``-1`` is a null too."""
     words = words_in(table, column, separator, kaggle=kaggle)
+    if scored := {x for x in set(words) if x and len(x) > 1 and any(map(_SCORE.fullmatch, x))}:
+        row = next(row for row, cell in enumerate(words) if cell in scored)
+        raise InputError(
+            f"{table.describe(row, column)} holds scores; list the labels that apply, or give "
+            "each label a row with a confidence column"
+        )
     are_two_classes = all(set(cell or ()) <= {"1", "1.0", *_MINUS_ONE} for cell in words)
     marks = MISSING_WORDS if are_two_classes else MISSING_WORDS | _MINUS_ONE
     unknown = table.parsed(column, lambda cell: cell_text(cell).casefold() in marks)
@@ -42,24 +58,37 @@ def labels_in(
     return [None if is_unknown else cell for cell, is_unknown in zip(words, unknown, strict=True)]
 
 
-def _has_unquoted_lists(cells: list[Any]) -> bool:
-    """Spark writes ``[sea, sky]`` and PostgreSQL ``{sea,sky}``, and they do so in every cell."""
-    texts = (cell.strip() for cell in cells if isinstance(cell, str))
-    return all(_BRACKETED.fullmatch(text) for text in texts if text.casefold() not in _NO_LIST)
+def _is_filled(cell: Any) -> bool:
+    return isinstance(cell, str) and cell.strip().casefold() not in _NO_LIST
 
 
-def _unquoted_list(cell: str) -> str | list[str]:
-    text = cell.strip()
+def _respelling(cells: list[Any]) -> Callable[[str], Any] | None:
+    """How to read lists that could pass for a word, and that only their whole column reveals.
+
+    Spark writes ``[sea, sky]``, PostgreSQL ``{sea,sky}``, and some scripts ``'sea', 'sky'``.
+    """
+    texts = [cell.strip() for cell in cells if _is_filled(cell)]
+    if all(map(_QUOTED_WORDS.fullmatch, texts)) and any(re.findall(QUOTED, x)[1:] for x in texts):
+        return lambda text: [word[1:-1] for word in re.findall(QUOTED, text)]
+    if any(re.search("[,;]", text) and not _BRACKETED.fullmatch(text) for text in texts):
+        return None
+    bracketed = list(filter(_BRACKETED.fullmatch, texts))
+    if any(re.search("[,;]", text) for text in bracketed):
+        return partial(_unbracketed, has_separators=True)
+    return partial(_unbracketed, has_separators=False) if bracketed == texts else None
+
+
+def _unbracketed(text: str, has_separators: bool) -> str | list[str]:
     if text == "{}":
         return []
-    if text.casefold() in _NO_LIST or as_list(text) is not None:
-        return cell
-    if _OPENS_LIST.match(text) and (text[0] == "[" or '":' in text):  # It is reported later.
-        return cell
+    is_broken = _OPENS_LIST.match(text) and (text[0] == "[" or '":' in text)  # Reported later.
+    if is_broken or not _BRACKETED.fullmatch(text) or as_list(text) is not None:
+        return text
     inside = " ".join(text[1:-1].split())
-    return next(
-        csv.reader([inside], delimiter=";" if ";" in inside else ",", skipinitialspace=True)
-    )
+    if not has_separators:
+        return inside
+    delimiter = ";" if ";" in inside else ","
+    return next(csv.reader([inside], delimiter=delimiter, skipinitialspace=True))
 
 
 def _words(cell: Any, separator: str) -> Words | None:

@@ -58,9 +58,12 @@ def _is_table(file: Path, text: str) -> bool:
     if re.match(r'\s*(\{\s*"|\[\s*[{"])', text):
         return True
     headers = set(map(plain_name, thesaurus.TERM_NAMES))
-    for number, line in enumerate(text.strip().splitlines()[:10]):
+    lines = text.strip().splitlines()
+    is_delimited = sum(bool(re.search("[,;\t]", line)) for line in lines) > 1
+    for number, line in enumerate(lines[:10]):
         cells = [plain_name(cell.strip('" ')) for cell in re.split("[,;\t]", line.strip())]
-        may_be_header = len(cells) > 1 or (number == 0 and file.suffix.lower() in {".csv", ".tsv"})
+        may_be_header = is_delimited and len(cells) > 1
+        may_be_header |= number == 0 and file.suffix.lower() in {".csv", ".tsv"}
         if may_be_header and not headers.isdisjoint(cells):
             return True
     return False
@@ -113,8 +116,8 @@ def _inside(brackets: str, text: str) -> str:
 
 
 def _levels(text: str) -> list[str]:
-    """``Animals|Dog`` spells a hierarchy on one line."""
-    return [level.strip() for level in text.split("|") if level.strip()] or [text]
+    """``Animals|Dog`` or ``Animals > Dog`` spells a hierarchy on one line."""
+    return [level.strip() for level in re.split(r"\|| > ", text) if level.strip()] or [text]
 
 
 def _merged(entries: list[Term]) -> Term:

@@ -17,7 +17,7 @@ Concept = tuple[str, str, list[str], list[str]]
 _TURTLE = re.compile(
     r"^\s*(@prefix\s|@base\s|(PREFIX|BASE)\s.*<|<\S+>\s+(a\s|<\S+>))", re.MULTILINE
 )
-_XML = re.compile(r"\s*<(\?xml|!DOCTYPE|!--|[\w:]+\s+[\w:]+\s*=)")
+_XML = re.compile(r"\s*<(\?xml|!DOCTYPE|!--|[\w:]+\s+[\w:]+\s*=|[\w:]+>\s*<)")
 
 
 def rdf_syntax(text: str) -> str | None:

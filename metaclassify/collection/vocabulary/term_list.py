@@ -80,7 +80,7 @@ def _check_is_list(file: Path, lines: list[tuple[int, str]]) -> None:
     """A term may hold a comma, but where most lines do, they are the rows of a table."""
     rows = [x for x in lines if _CELLS.search(x[1]) and not _is_quoted(x[1])]
     tabbed = [(number, line) for number, line in rows if "\t" in line]
-    if len(lines) == 1 and lines[0][1].count(",") > 1:
+    if all(line.count(",") > 1 and not _is_quoted(line) for _, line in lines):
         rows = lines
     if tabbed or len(rows) > len(lines) / 2:
         number, line = (tabbed or rows)[0]
