@@ -3,13 +3,14 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from metaclassify.annotation.decisions import Decisions
 from metaclassify.annotation.results_reader import read_results
-from metaclassify.collection import Photo, ReadOptions, read_collection
+from metaclassify.collection import Photo, ReadOptions, Source, read_collection
 from metaclassify.collection.answers import AnswerStore
 from metaclassify.collection.identity import identify
 from metaclassify.errors import Problem, SettingsError, quoted, some_of
@@ -52,7 +53,7 @@ def edit_keywords(
 
 def apply_results(
     results: StrPath,
-    source: StrPath,
+    source: Source,
     options: ReadOptions | None = None,
     *,
     answers: StrPath | None = None,
@@ -75,7 +76,7 @@ def apply_results(
     return _edit(edits, decisions.identities, outcome, target, embed=embed, dry_run=dry_run)
 
 
-def undo(source: StrPath, options: ReadOptions | None = None, *, dry_run: bool = False) -> Outcome:
+def undo(source: Source, options: ReadOptions | None = None, *, dry_run: bool = False) -> Outcome:
     """Remove the keywords that were added to the photos of ``source``."""
     photos = read_collection(source, options or ReadOptions()).photos
     paths = dict.fromkeys(_real_paths(photos))
@@ -137,7 +138,17 @@ def _request(
 
 def _real_paths(photos: Iterable[Photo]) -> list[str]:
     """A link to a photo keeps its own name and folder, where its sidecar belongs."""
-    real_folder = cache(os.path.realpath)
+    first_names: dict[object, str] = {}
+
+    @cache
+    def real_folder(folder: str) -> str:
+        """One name for each folder, or a run would wait for its own lock."""
+        real = os.path.realpath(folder)
+        with suppress(OSError):
+            if (status := os.stat(real)).st_ino:
+                return first_names.setdefault((status.st_dev, status.st_ino), real)
+        return real
+
     parts = (os.path.split(photo.path) for photo in photos)
     return [os.path.join(real_folder(folder), name) for folder, name in parts]
 

@@ -24,7 +24,7 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes,
 
 @click.command("apply", cls=Sectioned)
 @click.argument("results", type=PATH)
-@click.argument("source", type=PATH)
+@click.argument("sources", metavar="SOURCE...", type=PATH, nargs=-1, required=True)
 @dry_run_option
 @click.option(
     "--for",
@@ -32,14 +32,14 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes,
     type=click.Choice(list(APPLICATIONS), case_sensitive=False),
     help="Name sidecars as this application does.  [default: the existing one, else photo.jpg.xmp]",
 )
-@click.option("--embed", is_flag=True, help="Write into the photos themselves, through ExifTool.")
+@click.option("--embed", is_flag=True, help="Write into the photos themselves; needs ExifTool.")
 @click.option(
     "--answers", type=PATH, help="A table of answers, in place of the source's own store."
 )
 @source_options
 def command(
     results: Path,
-    source: Path,
+    sources: tuple[Path, ...],
     dry_run: bool,
     application: str | None,
     embed: bool,
@@ -64,7 +64,7 @@ def command(
     _check_results(results)
     outcome = apply_results(
         results,
-        source,
+        sources,
         read_options,
         answers=answers,
         application=application,

@@ -30,9 +30,9 @@ from metaclassify.keywords.writing import (
 )
 from metaclassify.parallel import batched
 from metaclassify.progress import progress
-from metaclassify.storage import cache_database
 from metaclassify.storage.atomic import Draft, remove_abandoned, writing_to
 from metaclassify.storage.attributes import readers
+from metaclassify.storage.cache_table import CacheTable
 from metaclassify.storage.locks import locked_folder
 from metaclassify.storage.protected import check_outside_packages
 
@@ -43,8 +43,6 @@ BATCH_BYTES = 2**28  # The new versions of a batch's photos wait in memory.
 # Each takes a file descriptor, of which macOS gives a process 256.
 BATCH_FOLDERS = 100
 OPEN_DRAFTS = 32
-
-_INDEX = "CREATE TABLE IF NOT EXISTS ledgers (id TEXT, folder BLOB, PRIMARY KEY (id, folder))"
 
 
 @dataclass(frozen=True)
@@ -215,25 +213,27 @@ class Editor:
         if entry:
             entry = replace(entry, id=ledger.identity(photo.name))
             self._added.append((entry.id, os.fsencode(folder)))
-            candidate = readers(photo), photo
-            if candidate[0] < self._most_private.get(folder, (math.inf,))[0]:
-                self._most_private[folder] = candidate
+            with suppress(OSError):
+                if readers(photo) < self._most_private.get(folder, (math.inf,))[0]:
+                    self._most_private[folder] = readers(photo), photo
         ledger.replace(planned.old_entry, entry)
         planned.old_entry = entry
 
     def _update_other_ledgers(self) -> None:
-        """A photo that was moved has left an entry behind, which would be wrong if it returned."""
+        """A photo that was moved has left an entry behind, which would be wrong if it returned.
+
+        The cache remembers which folders have an entry for each picture.
+        """
         folders = defaultdict(list)
-        with suppress(OutputError), cache_database("ledgers", _INDEX) as index, index:
-            index.executemany("INSERT OR IGNORE INTO ledgers VALUES (?, ?)", self._added)
-            for identity in self._removed:
-                for (folder,) in index.execute(
-                    "SELECT folder FROM ledgers WHERE id = ?", [identity]
-                ):
-                    folders[os.fsdecode(folder)].append(identity)
+        columns = ["key", "id", "folder"]
+        with suppress(OutputError), CacheTable("ledgers", "folders", columns) as index:
+            index.put((x.encode() + folder, x, folder) for x, folder in self._added)
+            for _, identity, folder in index.find(self._removed, "id") if self._removed else ():
+                folders[os.fsdecode(folder)].append(identity)
         for folder, identities in folders.items():
             with suppress(OSError, OutputError), locked_folder(Path(folder)):
                 ledger = Ledger(folder, set(os.listdir(folder)), self.identities)
                 for identity in identities:
                     ledger.disown(identity)
-                ledger.save()
+                if not ledger.is_damaged:
+                    ledger.save()

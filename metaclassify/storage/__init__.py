@@ -1,7 +1,7 @@
 """Files on disk: the package's folders, text in, and writes that are whole or absent."""
 
 from metaclassify.storage.atomic import StrPath, atomic_path, check_writable, write_atomically
-from metaclassify.storage.folders import cache_database, cache_folder, shipped_file, sole_maker
+from metaclassify.storage.folders import cache_folder, shipped_file, sole_maker
 from metaclassify.storage.outputs import Output
 from metaclassify.storage.text import read_text
 
@@ -9,7 +9,6 @@ __all__ = [
     "Output",
     "StrPath",
     "atomic_path",
-    "cache_database",
     "cache_folder",
     "check_writable",
     "read_text",

@@ -1,9 +1,8 @@
 """The package's own folders: its data, and the cache that several processes may share."""
 
 import os
-import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import platformdirs
@@ -27,23 +26,6 @@ def cache_folder(*parts: str) -> Path:
     except OSError as error:
         raise _unusable(folder, error) from error
     return folder
-
-
-@contextmanager
-def cache_database(name: str, schema: str) -> Iterator[sqlite3.Connection]:
-    """A SQLite file in the cache, which survives a kill and serves several processes at once.
-
-    Its journal is the rollback kind, because a write-ahead log fails on shared file systems.
-    """
-    path = cache_folder() / f"{name}.sqlite"
-    try:
-        with closing(sqlite3.connect(path, timeout=600)) as database:
-            database.execute(schema)
-            yield database
-    except sqlite3.Error as error:
-        raise OutputError(
-            f"{path}: the cache cannot be used ({error}); free some space, or delete this file"
-        ) from error
 
 
 @contextmanager

@@ -7,9 +7,8 @@ in an extended attribute of the file.
 import os
 import re
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from sqlite3 import Connection
 
 import xxhash
 
@@ -17,7 +16,7 @@ from metaclassify.errors import OutputError
 from metaclassify.progress import log
 from metaclassify.storage.atomic import StrPath, atomic_path, check_writable, free_name
 from metaclassify.storage.attributes import get_attribute, set_attribute
-from metaclassify.storage.folders import cache_database
+from metaclassify.storage.cache_table import CacheTable
 from metaclassify.storage.protected import check_outside_packages, is_photo_or_sidecar
 
 _ATTRIBUTE = "user.metaclassify.output"
@@ -73,9 +72,9 @@ class Output(os.PathLike[str]):
             except OutputError as error:  # The work may have taken hours.
                 kept = draft.rename(free_name(self.path.resolve(), "new"))
                 raise OutputError(f"{error}. The new output is in {kept}") from error
-            with suppress(OutputError), _records() as records, records:
-                row = (self._key(), self.kind, digest)
-                records.execute("INSERT OR IGNORE INTO outputs VALUES (?, ?, ?)", row)
+            with suppress(OutputError), _records() as records:
+                record = f"{self.kind} {digest}"
+                records.put([(self._key() + record.encode(), self._key(), digest, record)])
 
     def write(self, content: bytes | str) -> None:
         """Write the whole file; text is saved as UTF-8."""
@@ -115,8 +114,8 @@ class Output(os.PathLike[str]):
         """The kind and digest of what was written to this file, or with this content."""
         recorded = set(filter(None, [get_attribute(self.path, _ATTRIBUTE)]))
         with suppress(OutputError), _records() as records:
-            query = "SELECT kind, digest FROM outputs WHERE path = ? OR digest = ?"
-            recorded.update(map(" ".join, records.execute(query, (self._key(), digest))))
+            rows = [*records.find([self._key()], "path"), *records.find([digest], "digest")]
+            recorded.update(record for *_, record in rows)
         return recorded
 
     def _key(self) -> bytes:
@@ -126,9 +125,8 @@ class Output(os.PathLike[str]):
         return OutputError(f"{self}: {cause}; choose another name, or replace it with --force")
 
 
-def _records() -> AbstractContextManager[Connection]:
-    columns = "path BLOB, kind TEXT, digest TEXT, PRIMARY KEY (path, kind, digest)"
-    return cache_database("outputs", f"CREATE TABLE IF NOT EXISTS outputs ({columns})")
+def _records() -> CacheTable:
+    return CacheTable("outputs", "records", ["key", "path", "digest", "record"])
 
 
 def _digest(path: Path) -> str:

@@ -28,3 +28,12 @@ def test_a_broken_sidecar_is_named_and_left_alone(run, tmp_path):
     assert (result.exit_code, (tmp_path / "a.xmp").read_text()) == (3, "<broken")
     assert result.stderr.startswith("Skipped a.jpg: ")
     assert "a.xmp: its XMP cannot be parsed" in result.stderr
+
+
+def test_takes_the_several_sources_that_were_annotated(run, tmp_path):
+    for folder, colour in (("A", "red"), ("B", "blue")):
+        (tmp_path / folder).mkdir()
+        Image.new("RGB", (32, 32), colour).save(f"{folder}/a.jpg")
+    (tmp_path / "results.csv").write_text("image,labels\nA/a.jpg,dog\nB/a.jpg,cat\n")
+    assert run("apply", "results.csv", "A", "B").stdout.endswith("Added 2 keywords in 2 files.\n")
+    assert run("undo", "A", "B").stdout.endswith("Removed 2 keywords in 2 files.\n")
