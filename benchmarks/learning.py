@@ -109,7 +109,9 @@ def trained(flickr: Library, scenes: Library) -> None:
         "train: own keywords": flickr,
         "train: a random fifth of the truth": flickr.keyworded(flickr.truth & fifth),
     }.items():
-        show(title, of_model(library, metaclassify.train(library.collection, vocabulary=vocabulary)))
+        show(
+            title, of_model(library, metaclassify.train(library.collection, vocabulary=vocabulary))
+        )
     complete = flickr.keyworded(flickr.truth).part(slice(3000))
     others = flickr.keyworded(np.zeros_like(flickr.truth)).part(slice(3000, None))
     model = metaclassify.train(complete.collection, vocabulary=vocabulary)
@@ -162,7 +164,9 @@ def check_estimates(library: Library, title: str) -> None:
                 low, high = np.array([getattr(x, f"{name}_interval") for x in estimates])[known].T
                 values[f"{name}: bias"] = 100 * errors.mean()
                 values[f"{name[0]}. error"] = 100 * np.abs(errors).mean()
-                values[f"{name[0]}. in interval"] = 100 * np.mean((low <= actual) & (actual <= high))
+                values[f"{name[0]}. in interval"] = 100 * np.mean(
+                    (low <= actual) & (actual <= high)
+                )
             show(f"Estimates, {title}, {answers} answers", values)
         for column, label in enumerate(library.terms):
             for row in learner.questions(label, 5):

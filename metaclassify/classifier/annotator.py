@@ -108,7 +108,7 @@ class Annotator(ABC):
         choice = Choice(top_k, threshold, precision)
         self.calibration.least(choice)  # Refuses what cannot be done, before the long work.
         learner = self._learner(*read_source(source, features, read_options), answers, pool)
-        if not any(photo.tags for photo in learner.photos):
+        if not any(photo.tags or photo.context for photo in learner.photos):
             log.info("No photo has tags to go by, so the labels come from the pixels alone.")
         predictions = learner.predictions(choice=choice, neighbours=neighbours, reasons=reasons)
         return Annotations(predictions, learner.problems)

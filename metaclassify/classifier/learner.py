@@ -11,7 +11,7 @@ from metaclassify.classifier.explanations import Explainer
 from metaclassify.classifier.prediction import Prediction, Reason
 from metaclassify.classifier.source_scores import BATCH_SIZE, SourceScores, name_scores
 from metaclassify.collection import Photo
-from metaclassify.collection.labels import NO, YES, implications, truth_of
+from metaclassify.collection.labels import NO, YES, truth_of
 from metaclassify.collection.vocabulary import Vocabulary
 from metaclassify.encoders import Backbone
 from metaclassify.errors import Problem, SettingsError
@@ -22,6 +22,7 @@ from metaclassify.methods.fusion.active_learning import (
     fit_answers,
     most_uncertain,
     shifts_of,
+    threshold_after,
 )
 from metaclassify.methods.fusion.linear import ImageScaler
 from metaclassify.neighbours.context import ContextEffect, ContextNeighbours
@@ -40,6 +41,8 @@ class Learner:
 
     def __init__(self, scores: SourceScores) -> None:
         self._scores, self._answers = scores, scores.answers
+        self._calibration = scores.calibration
+        self._answer_counts: dict[int, int] = {}
         self._shifts: dict[int, np.ndarray] = {}
         self._context_effects: dict[int, ContextEffect] = {}
         self._changed_rows: set[int] = set()
@@ -107,6 +110,17 @@ class Learner:
         column = self._column(label)
         return self._probabilities(slice(None), slice(column, column + 1))[:, 0]
 
+    def chosen_for(self, label: str) -> np.ndarray:
+        """One label's column of :attr:`chosen`."""
+        column, values = self._column(label), self._scores.truth.values
+        chosen = np.zeros(len(self.photos), bool)
+        for narrower in self._scores.lineage[:, [column]].nonzero()[0].tolist():
+            scores = self._probabilities(slice(None), slice(narrower, narrower + 1))[:, 0]
+            chosen |= (scores >= self._calibration.thresholds[narrower]) & (
+                values[:, narrower] != NO
+            )
+        return np.asarray((chosen & (values[:, column] != NO)) | (values[:, column] == YES))
+
     def answer(self, row: int, label: str, is_yes: bool | None) -> None:
         """Take in a person's yes or no; ``None`` withdraws it. The label is refitted when read."""
         name = self.labels[self._column(label)]
@@ -130,9 +144,8 @@ class Learner:
         logits, is_open = self._open_logits(column)
         seeds = self._scores.source.photoset.seeds[is_open]
         _, firsts = np.unique(seeds, return_index=True)  # One question serves identical photos.
-        margins = logits[firsts] - logit(self._scores.calibration.thresholds[column])
-        answered = int(self._scores.truth.by_answers[:, column].sum())
-        best = most_uncertain(margins, seeds[firsts], n, salt=answered)
+        margins = logits[firsts] - logit(self._calibration.thresholds[column])
+        best = most_uncertain(margins, seeds[firsts], n, salt=self._answer_counts[column])
         return np.flatnonzero(is_open)[firsts[best]].tolist()
 
     def estimate(self, label: str) -> Estimate:
@@ -140,9 +153,8 @@ class Learner:
         column = self._column(label)
         logits, _ = self._open_logits(column)
         truth = self._scores.truth[:, column]
-        chosen = expit(logits) >= self._scores.calibration.thresholds[column]
-        answers = truth.values[truth.by_answers]
-        return estimate(logits, chosen, int((answers == YES).sum()), len(answers))
+        is_yes = truth.values[truth.by_answers] == YES
+        return estimate(logits, self._calibration.thresholds[column], is_yes)
 
     def predictions(
         self,
@@ -233,24 +245,26 @@ class Learner:
     def _choose(
         self, rows: np.ndarray | slice, probabilities: np.ndarray, choice: Choice
     ) -> np.ndarray:
-        truth, chosen = (
-            self._scores.truth[rows],
-            self._scores.calibration.choose(probabilities, choice),
-        )
-        chosen &= truth.values != NO
-        if choice == Choice() and (lineage := implications(self.vocabulary)).nnz > len(self.labels):
-            chosen = (chosen.astype(np.int16) @ lineage > 0) & (truth.values != NO)
-        return np.asarray(chosen | (truth.values == YES))
+        values = self._scores.truth.values[rows]
+        chosen = self._calibration.choose(probabilities, choice) & (values != NO)
+        if choice == Choice() and self._scores.lineage.nnz > len(self.labels):
+            chosen = (chosen.astype(np.int16) @ self._scores.lineage > 0) & (values != NO)
+        return np.asarray(chosen | (values == YES))
 
     def _refit(self) -> None:
         if self._changed_rows:
             rows, self._changed_rows = np.array(sorted(self._changed_rows)), set()
             self._stale_labels.update(self._scores.read_answers_again(rows))
         stale, self._stale_labels = sorted(self._stale_labels), set()
+        if not stale:
+            return
         for column in stale:
             self._shifts.pop(column, None)
+            self._answer_counts[column] = int(self._scores.truth.by_answers[:, column].sum())
+        counts = np.array([self._answer_counts[column] for column in range(len(self.labels))])
+        self._calibration = self._scores.calibration.with_estimated(threshold_after(counts))
         self._learn_answers([column for column in stale if self._scores.has_new_answers(column)])
-        if stale and self._context:
+        if self._context:
             for column in stale:
                 self._learn_context(column)
 

@@ -65,7 +65,7 @@ class NameClassifier(Annotator):
         self.vocabulary, self._backbone, self._built_in = vocabulary, backbone, built_in
         self.featurizer = Featurizer(backbone, hidden=frozenset(vocabulary.words()))
         ones = np.ones(len(vocabulary.terms))
-        self.calibration = Calibration(ones, 0 * ones, ones / 2)
+        self.calibration = Calibration(ones, 0 * ones, ones / 2, estimated=range(len(ones)))
 
     def __repr__(self) -> str:
         return f"<NameClassifier, {len(self.labels)} labels>"

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.special import expit
 
-from metaclassify.collection.labels import UNKNOWN, Answers, LabelRule, truth_of
+from metaclassify.collection.labels import UNKNOWN, Answers, LabelRule, implications, truth_of
 from metaclassify.collection.vocabulary import Term, Vocabulary
 from metaclassify.encoders import Backbone
 from metaclassify.features.cache import new_array
@@ -70,6 +70,7 @@ class SourceScores:
         self.featurizer, self.bank = model.featurizer, bank
         self.source, self.pool, self.answers = source, pool, answers
         self.logits, self.matches = content.logits, content.matches
+        self.lineage = implications(self.vocabulary)
         self._scorers = [content.scorer]
         self._rule = LabelRule(model.rule.from_keywords, from_table=False)
         self.truth = truth_of(source.photos, self.vocabulary, self._rule, answers)
@@ -82,6 +83,7 @@ class SourceScores:
         one = Vocabulary.of(name)
         content = score_with_no_model(self.source, self.pool, self.featurizer, one)
         self.vocabulary = Vocabulary(self.vocabulary.terms + one.terms)
+        self.lineage = implications(self.vocabulary)
         self.calibration = self.calibration.with_one_more()
         self.truth = self.truth.beside(truth_of(self.source.photos, one, self._rule, self.answers))
         self.logits = np.hstack([self.logits, content.logits])

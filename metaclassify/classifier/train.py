@@ -8,12 +8,14 @@ import numpy as np
 from metaclassify.classifier.backbones import named_backbone
 from metaclassify.classifier.fallback import ZeroShotFallback
 from metaclassify.classifier.network import Network
+from metaclassify.classifier.proposals import propose_keywords
 from metaclassify.classifier.trained import Classifier, History
-from metaclassify.collection import ReadOptions
-from metaclassify.collection.answers import AnswerTables
+from metaclassify.collection import Collection, ReadOptions
+from metaclassify.collection.answers import AnswerStore, AnswerTables
 from metaclassify.collection.labels import YES
 from metaclassify.collection.vocabulary import Vocabulary
-from metaclassify.errors import SettingsError
+from metaclassify.encoders import Backbone
+from metaclassify.errors import InputError, SettingsError
 from metaclassify.featurizer import (
     Matrix,
     Source,
@@ -110,6 +112,8 @@ def train(
     needs = method.needs(settings)
     collection, matrix = read_source(source, features, read_options)
     encoder = needs.backbone or (named_backbone(backbone) if matrix is None else None)
+    if vocabulary is None and not collection.labels:
+        config = replace(config, vocabulary=_worth_learning(collection, encoder, matrix, answers))
     return _classifier(
         method.fit(training_data(collection, matrix, encoder, settings, config, needs))
     )
@@ -148,6 +152,28 @@ def _with_context_neighbours(settings: Settings, protocol: str | None) -> Settin
             f"the {protocol} protocol has no times, places or folders; leave out --protocol"
         )
     return replace(settings, protocol=protocol or "whole")
+
+
+def _worth_learning(
+    collection: Collection,
+    backbone: Backbone | None,
+    matrix: np.ndarray | None,
+    answers: AnswerTables,
+) -> Vocabulary:
+    """The labels that have answers and, unless a table of those was named, the best keywords."""
+    labels = AnswerStore(collection, answers).labels()
+    if not (answers and labels) and (proposals := propose_keywords(collection, backbone, matrix)):
+        labels += [proposal.keyword for proposal in proposals]
+        log.info(
+            "Learning the %d keywords that the pixels can find; --vocabulary FILE chooses others.",
+            len(proposals),
+        )
+    if not labels:
+        raise InputError(
+            f"{collection.source}: no photo has labels or a keyword worth learning; give "
+            "--vocabulary, --answers, --labels-column, or --folder-labels for a folder a class"
+        )
+    return Vocabulary.of(labels)
 
 
 def _classifier(fitted: Fitted) -> Classifier:

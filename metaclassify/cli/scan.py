@@ -13,6 +13,7 @@ from metaclassify.cli.output import finish, print_table
 from metaclassify.cli.sections import Sectioned
 from metaclassify.cli.source import source_options
 from metaclassify.collection import SPLITS, Collection, ReadOptions, read_collection
+from metaclassify.collection.candidates import candidate_keywords
 from metaclassify.collection.context import is_context_column
 from metaclassify.collection.context.values import format_time
 from metaclassify.collection.identity import identify
@@ -20,9 +21,11 @@ from metaclassify.collection.photos import Context
 from metaclassify.collection.summary import Summary, summarise
 from metaclassify.collection.vocabulary import Vocabulary, read_vocabulary
 from metaclassify.errors import SettingsError
-from metaclassify.storage import Output
+from metaclassify.storage import Output, cache_folder
 
 COMMONEST_TAGS = 15
+PROPOSALS_SHOWN = 40
+_ENOUGH_EXAMPLES = 20
 
 
 @click.command("scan", cls=Sectioned)
@@ -33,12 +36,14 @@ COMMONEST_TAGS = 15
 @click.option(
     "--vocabulary", type=Path, metavar="FILE", help="Count its terms among the keywords as labels."
 )
+@click.option("--measure", is_flag=True, help="Read the pixels, to see which keywords they show.")
 @force_option
 @source_options
 def command(
     source: Path,
     output: Path | None,
     vocabulary: Path | None,
+    measure: bool,
     force: bool,
     read_options: ReadOptions,
 ) -> None:
@@ -61,6 +66,8 @@ def command(
     if lines:
         _write_lines(collection, lines)
     _print_summary(collection, summary)
+    if not summary.labels:
+        _print_proposals(collection, summary, measure)
     finish(summary.problems)
 
 
@@ -136,6 +143,36 @@ def _print_summary(collection: Collection, summary: Summary) -> None:
         ("Duplicates across splits",),
         [(" = ".join(f"{p.name} ({p.split})" for p in group),) for group in summary.leaks],
     )
+
+
+def _print_proposals(collection: Collection, summary: Summary, measure: bool) -> None:
+    if not (counts := candidate_keywords(summary.tags, summary.photos)):
+        return
+    if measure or _has_features(collection):
+        from metaclassify.classifier.backbones import named_backbone
+        from metaclassify.classifier.proposals import propose_keywords
+
+        proposals = propose_keywords(collection, named_backbone(None))
+        rows = [(x.keyword, x.photos, x.verdict, x.auc) for x in proposals]
+        _print_section(
+            ("Keywords worth learning", "photos", "can be learned", "AUC"), rows[:PROPOSALS_SHOWN]
+        )
+    else:
+        outlook = [(x, n, "enough" if n >= _ENOUGH_EXAMPLES else "few") for x, n in counts.items()]
+        _print_section(
+            ("Keywords that may be worth learning", "photos", "examples"), outlook[:PROPOSALS_SHOWN]
+        )
+        click.echo("With --measure, the pixels are read to see how well each can be learned.")
+
+
+def _has_features(collection: Collection) -> bool:
+    """Whether measuring would read next to no pixels."""
+    if not any(cache_folder().glob("photo-vectors-*")):
+        return False
+    from metaclassify.classifier.backbones import named_backbone
+    from metaclassify.features.extract import cached_share
+
+    return cached_share(collection.photos, named_backbone(None)) > 0.99
 
 
 def _print_section(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

@@ -50,6 +50,19 @@ def extract(photos: Sequence[Photo], backbone: Backbone) -> Features:
     return features
 
 
+def cached_share(photos: Sequence[Photo], backbone: Backbone) -> float:
+    """About what share of the readable photos have their features in the cache."""
+    found = identify([photo.path for photo in photos[:: len(photos) // 500 + 1]])
+    ids = [id_ for id_ in found if isinstance(id_, str)]
+    width = sum(backbone.blocks.values())
+    _, filled = cached_vectors(_cache_name(backbone), ids, width, lambda missing: ())
+    return float(filled.sum() / max(len(ids), 1))
+
+
+def _cache_name(backbone: Backbone) -> str:
+    return f"photo-vectors-{backbone.features_key}-{backbone.dtype()}"
+
+
 def _with_blocks(features: Features, backbone: Backbone, ending: str) -> Features:
     """Add one network's blocks, and drop the photos that cannot be decoded."""
     photos, ids, dtype = features.photos, features.ids, backbone.dtype()
@@ -65,8 +78,7 @@ def _with_blocks(features: Features, backbone: Backbone, ending: str) -> Feature
                 bar.update(len(vectors) + len(failures))
 
     *starts, width = accumulate(backbone.blocks.values())
-    name = f"photo-vectors-{backbone.features_key}-{dtype}"
-    vectors, filled = cached_vectors(name, ids, width, compute)
+    vectors, filled = cached_vectors(_cache_name(backbone), ids, width, compute)
     added = zip((x + ending for x in backbone.blocks), np.hsplit(vectors, starts), strict=True)
     lost = [Problem(photos[row].path, causes[ids[row]]) for row in np.flatnonzero(~filled)]
     features = Features(photos, ids, features.blocks | dict(added), features.problems + lost)

@@ -75,7 +75,14 @@ class Calibration:
             slopes=np.append(self.slopes, 1),
             intercepts=np.append(self.intercepts, 0),
             thresholds=np.append(self.thresholds, 0.5),
+            estimated=[*self.estimated, len(self.slopes)],
         )
+
+    def with_estimated(self, thresholds: np.ndarray) -> "Calibration":
+        """With these thresholds, if they are lower, for the labels that have no held-out truth."""
+        is_estimated = np.isin(np.arange(len(thresholds)), self.estimated)
+        lowest = np.minimum(thresholds, self.thresholds)
+        return replace(self, thresholds=np.where(is_estimated, lowest, self.thresholds))
 
     def log_odds(self, logits: np.ndarray) -> np.ndarray:
         return np.asarray(logits * self.slopes + self.intercepts, np.float32)

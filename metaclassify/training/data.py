@@ -118,8 +118,6 @@ def labels_to_learn(collection: Collection, config: DataConfig) -> tuple[Vocabul
         return vocabulary, config.label_rule(from_keywords=True)
     answered = AnswerStore(collection, config.answers).labels()
     if not collection.labels:
-        if answered:
-            return Vocabulary.of(answered), config.label_rule(from_keywords=True)
         raise InputError(
             f"{collection.source}: no photo has labels; add a labels column, "
             "or pass --vocabulary FILE to learn from the photos' keywords"

@@ -18,9 +18,10 @@ _MOST_OF_A_KIND = 400
 _WEIGHT_SCALE = 4.0
 _INTERCEPT_SCALE = 1.5
 _SLOPE_SCALE = 0.3
-_EXPLORATION = 0.3
+_EXPLORATION = 0.25
 _DRAWS = 64
 _WORTH_ASKING = 0.02
+_ANSWERS_TO_AIM_AT_F1 = 10
 
 
 @dataclass(frozen=True)
@@ -113,6 +114,14 @@ def _sample(
     return kept, 1 / chances[kept]
 
 
+def threshold_after(answers: np.ndarray | int) -> np.ndarray:
+    """The probability from which a label is chosen, given how many answers it has.
+
+    Once answers have calibrated it, it aims at the best F1, which is reached at about half of F1.
+    """
+    return np.where(answers >= _ANSWERS_TO_AIM_AT_F1, 0.4, 0.5)
+
+
 def most_uncertain(margins: np.ndarray, seeds: np.ndarray, count: int, salt: int) -> np.ndarray:
     """The places of the ``count`` best questions, given each photo's logit less the threshold's.
 
@@ -124,15 +133,18 @@ def most_uncertain(margins: np.ndarray, seeds: np.ndarray, count: int, salt: int
     return best[np.argsort(costs[best], kind="stable")]
 
 
-def estimate(logits: np.ndarray, chosen: np.ndarray, yeses: int, answers: int) -> Estimate:
-    """From the logits of the photos that are still open, and which of them are chosen.
+def estimate(logits: np.ndarray, threshold: float, is_yes: np.ndarray) -> Estimate:
+    """From the logits of the photos that are still open, and the answers for the others.
 
-    The ``yeses`` among the answers count as right. The interval comes from moving and tilting the
+    The yeses among the answers count as right. The interval comes from moving and tilting the
     logits as far as so many answers leave open, and drawing the truth from them.
     """
+    chosen, yeses, answers = expit(logits) >= threshold, int(is_yes.sum()), len(is_yes)
     random = np.random.default_rng(0)
-    moves = random.normal(0, np.hypot(0.3, 1.2 / np.sqrt(1 + answers / 8)), (_DRAWS, 1))
+    moves = random.normal(0, np.hypot(0.3, 1.4 / np.sqrt(1 + answers / 6)), (_DRAWS, 1))
     tilts = np.exp(random.normal(0, 0.2, (_DRAWS, 1)))
+
+    optimism = 0.8 / (1 + answers / 5)  # Until answers check them, the best scores are too sure.
 
     def positives(logits: np.ndarray) -> tuple[float, np.ndarray]:
         counts, edges = np.histogram(np.clip(logits, -12, 12), 96, (-12, 12))
@@ -145,7 +157,7 @@ def estimate(logits: np.ndarray, chosen: np.ndarray, yeses: int, answers: int) -
         return float(min(low, expected)), float(max(high, expected))
 
     (hits, drawn_hits), (misses, drawn_misses) = (
-        positives(logits[chosen]),
+        positives(logits[chosen] - optimism),
         positives(logits[~chosen]),
     )
     hits, drawn_hits, added = hits + yeses, drawn_hits + yeses, int(chosen.sum()) + yeses

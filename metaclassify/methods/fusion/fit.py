@@ -6,7 +6,13 @@ import numpy as np
 
 from metaclassify.collection.labels import NO, UNKNOWN, YES, Truth
 from metaclassify.framework import keras, layers
-from metaclassify.methods.fusion.active_learning import Estimate, estimate, fit_answers, shifts_of
+from metaclassify.methods.fusion.active_learning import (
+    Estimate,
+    estimate,
+    fit_answers,
+    shifts_of,
+    threshold_after,
+)
 from metaclassify.methods.fusion.base_learners import LANDMARKS
 from metaclassify.methods.fusion.inputs import FusionInputs, base_inputs
 from metaclassify.methods.fusion.keyword_learning import MAX_PHOTOS, KeywordModel, learn_keywords
@@ -66,13 +72,15 @@ def fit_fusion(data: TrainingData) -> Fitted:
         logits = fusion.linear(inputs, image, logits, mix, image_weights, linear.intercepts)
     model = keras.Model(inputs.used, layers.Identity(name="logits")(logits))
 
+    calibration = calibration.except_for(linear_labels.tolist(), zero_shot=by_name)
+    answers = data.truth.by_answers[seen].sum(axis=0)
     lift = keywords.lift if len(linear_labels) else None
     input_names = {name: name for name in inputs.used}
     recipe = recipe_for(settings, max(len(train), 1), len(is_stacked))
     return Fitted(
         model=model,
         input_builder=FusionInputs(settings, keywords.zero_shot, meta_features, lift, input_names),
-        calibration=calibration.except_for(linear_labels.tolist(), zero_shot=by_name),
+        calibration=calibration.with_estimated(threshold_after(answers)),
         data=data,
         recipe=recipe,
         kept_step=recipe.steps,
@@ -117,13 +125,9 @@ def _fit_linear(
     if not len(labels):
         return {}
     photoset, truth = data.photoset, data.truth
-    is_given = (truth.values[seen] != UNKNOWN) & ~truth.by_keywords[seen]
-    # All the answered photos and a sample of the others, for each label's threshold and estimate.
-    rows = seen[(np.arange(len(seen)) < MAX_PHOTOS) | truth.by_answers[seen].any(axis=1)]
-    rows = np.union1d(
-        rows, seen[(is_given & (truth.values[seen] == YES))[:, labels].any(axis=1)][:MAX_PHOTOS]
-    )
-    rows = rows[np.argsort(photoset.seeds[rows], kind="stable")]
+    # Every photo that says something of these labels, and a sample of the others.
+    is_telling = truth.by_answers | ((truth.values == YES) & ~truth.by_keywords)
+    rows = seen[(np.arange(len(seen)) < MAX_PHOTOS) | is_telling[:, labels].any(axis=1)[seen]]
     truth, seeds = truth[rows], photoset.seeds[rows]
     logits = np.concatenate(
         [keywords.logits(photoset.take(rows[x])) for x in slices(len(rows), 4096)]
@@ -147,8 +151,8 @@ def _fit_linear(
     for label in labels.tolist():
         answers = truth.values[truth.by_answers[:, label], label]
         is_open = ~truth.by_answers[:, label] & ~truth.written[:, label]
-        own = logits[is_open, label]
-        estimates[label] = estimate(own, own >= 0, int((answers == YES).sum()), len(answers))
+        threshold = float(threshold_after(len(answers)))
+        estimates[label] = estimate(logits[is_open, label], threshold, answers == YES)
     return estimates
 
 

@@ -83,7 +83,9 @@ def learn_keywords(
     image_weights, pixel_scores = ridge(scaler(sample), own[:, columns])
     lifts = np.where(own, *(TagLift.of(sample.tags, own, x)(sample.tags) for x in (1, 0)))
     written_here = own[:, columns]
-    blend = _calibrated_blend(zero_shot.logits(sample)[:, columns], pixel_scores, written_here, weights)
+    blend = _calibrated_blend(
+        zero_shot.logits(sample)[:, columns], pixel_scores, written_here, weights
+    )
     tag_weights, offsets = _tag_line(lifts[:, columns], blend, written_here, weights)
     logits = blend.logits + tag_weights * lifts[:, columns] + offsets
     image_weights *= blend.pixel_weights
@@ -158,7 +160,9 @@ def _calibrated_blend(
     by_name, by_keywords = weights @ expit(name_logits), weights @ written
     trust = np.clip(2 * share, by_name / weights.sum(), 1)
     counts = np.maximum(by_name**trust * (2 * by_keywords) ** (1 - trust), by_keywords)
-    fit = calibrate_on_keywords(blend.values, written, weights, counts, np.maximum(names.spread, 1.5))
+    fit = calibrate_on_keywords(
+        blend.values, written, weights, counts, np.maximum(names.spread, 1.5)
+    )
 
     # Nobody writes "people" on every photo of people. Keywords that name only a photo's subject
     # can show that a label is commoner than its name suggests, but not that it is rarer.
@@ -211,7 +215,10 @@ def _tag_line(
     mean_lift = (weights @ (lifts * is_high) + 0.1) / (weights @ is_high + 1)
     missed = weights @ (expit(-blend.logits) * written) / examples
     missed = np.clip(2 * missed - 0.3, 0, 1)
-    slopes, intercepts = np.maximum(high - low, 0) / mean_lift, np.minimum(low, 0) * fit.completeness**2
+    slopes, intercepts = (
+        np.maximum(high - low, 0) / mean_lift,
+        np.minimum(low, 0) * fit.completeness**2,
+    )
     return (slopes * missed).astype(np.float32), (intercepts * missed).astype(np.float32)
 
 
