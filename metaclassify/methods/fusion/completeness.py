@@ -29,6 +29,8 @@ _TEMPERING = 0.7
 # Scales of Student's t priors, on the logarithms of the prevalence and of the slope.
 _PREVALENCE_SCALE = 0.6
 _SLOPE_SCALE = 0.6
+_MOST_UNWRITTEN = 0.4
+"""Of the photos without a keyword, more than this share show it only if its name says so."""
 _BATCH_SIZE = 128
 
 BARE, KEYWORDED, WITH_A_TERM = LEVELS = range(3)
@@ -142,6 +144,11 @@ def calibrate_on_keywords(
         np.log((counts + 0.5) / (expected_counts[:, None] + 0.5)) / _PREVALENCE_SCALE
     )
     log_prior += _log_t(np.log(slope / expected_slopes[:, None]) / _SLOPE_SCALE)
+
+    # A keyword that the scores cannot explain, such as "Canon", fits "every photo shows it" well.
+    keyworded, photos = with_keyword.sum(axis=1), weights.sum()
+    most = np.maximum(keyworded + _MOST_UNWRITTEN * (photos - keyworded), 1.1 * expected_counts)
+    log_prior -= 200 * np.maximum(counts - most[:, None], 0) / photos
 
     evidence, lines = [], []
     for part in slices(len(counts), _BATCH_SIZE):

@@ -159,7 +159,8 @@ def _calibrated_blend(
     # A name that does not fit the keyworded photos, such as "Granny", says nothing of their number.
     by_name, by_keywords = weights @ expit(name_logits), weights @ written
     trust = np.clip(2 * share, by_name / weights.sum(), 1)
-    counts = np.maximum(by_name**trust * (2 * by_keywords) ** (1 - trust), by_keywords)
+    doubled = by_keywords + np.minimum(by_keywords, (weights.sum() - by_keywords) / 4)
+    counts = np.maximum(by_name**trust * doubled ** (1 - trust), (by_keywords + doubled) / 2)
     fit = calibrate_on_keywords(
         blend.values, written, weights, counts, np.maximum(names.spread, 1.5)
     )
