@@ -5,6 +5,7 @@ Any language but English costs a download, and the English text tower reads fore
 """
 
 import re
+import tomllib
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
@@ -17,60 +18,11 @@ from metaclassify.keywords.spelling import fold
 from metaclassify.progress import log
 from metaclassify.semantics.subjects import everyday_subjects
 from metaclassify.semantics.tagsets import TagSets
+from metaclassify.storage import shipped_file
 
 ENGLISH = "en"
-
-CAPTIONS = {
-    "ar": "{} في صورة",
-    "bg": "снимка на {}",
-    "ca": "una foto de {}",
-    "cs": "obrázek {}",
-    "da": "et foto af {}",
-    "de": "ein Foto von {}",
-    "el": "μια φωτογραφία με {}",
-    "es": "una foto de {}",
-    "et": "foto, millel on {}",
-    "fa": "عکسی از {}",
-    "fi": "kuva, jossa on {}",
-    "fr": "une photo de {}",
-    "gl": "unha foto de {}",
-    "gu": "{} નો ફોટો",
-    "he": "תמונה של {}",
-    "hi": "{} का फोटो",
-    "hr": "fotografija {}",
-    "hu": "egy fénykép, amelyen {} látható",
-    "hy": "{} լուսանկար",
-    "id": "sebuah foto {}",
-    "it": "una foto di {}",
-    "ja": "{}の写真",
-    "ka": "{} ფოტო",
-    "ko": "{} 의 사진입니다",
-    "lt": "nuotrauka, kurioje yra {}",
-    "lv": "fotogrāfija, kurā ir {}",
-    "mk": "фотографија од {}",
-    "mn": "{} зураг",
-    "mr": "{} चा फोटो",
-    "ms": "sebuah foto {}",
-    "my": "{} ဓာတ်ပုံ",
-    "nl": "een foto van {}",
-    "no": "et bilde av {}",
-    "pl": "zdjęcie {}",
-    "pt": "uma foto de {}",
-    "ro": "o fotografie cu {}",
-    "ru": "фотография {}",
-    "sk": "obrázok {}",
-    "sl": "fotografija {}",
-    "sq": "një foto e {}",
-    "sr": "фотографија {}",
-    "sv": "ett foto av {}",
-    "th": "ภาพถ่าย{}",
-    "tr": "bir {} fotoğrafı",  # noqa: RUF001
-    "uk": "фотографія {}",
-    "ur": "{} کی تصویر",
-    "vi": "một bức ảnh {}",
-    "zh": "一张{}的照片",
-}
-"""The languages that the multilingual tower was taught, each with its "a photo of"."""
+CAPTIONS: dict[str, list[str]] = tomllib.loads(shipped_file("captions.toml").read_text("utf-8"))
+"""By the code of each other language that can be read."""
 
 _SAMPLE = 2000
 _OTHER_LETTER = re.compile(r"[^\W\d_\x00-\u036f\u1e00-\u1eff]")
@@ -114,7 +66,9 @@ def _detect(
     if other and len(set(other)) >= fewest_foreign and len(other) >= script_share * len(texts):
         # One short word tells the detector little, but its script rules out most languages.
         guesses = _guesses(" ".join(other))
-        return next((x for x, p in guesses if p > _SURE or not is_latin(CAPTIONS.get(x, ""))), "zh")
+        return next(
+            (x for x, p in guesses if p > _SURE or not is_latin(CAPTIONS.get(x, [""])[0])), "zh"
+        )
     words = Counter(re.findall(r"[^\W\d_]+", " ".join(texts)))
     if not words or len(words) < fewest_foreign:
         return ENGLISH

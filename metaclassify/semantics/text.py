@@ -24,7 +24,7 @@ from metaclassify.semantics.language import (
 from metaclassify.semantics.space import SemanticSpace, SpaceSettings
 from metaclassify.semantics.tagsets import State, TagSets
 
-_NAME_CAPTIONS = (CAPTION, "a photo of a {}.", "a picture that shows {}")
+_CAPTIONS = (CAPTION, "a photo of a {}.", "a picture that shows {}")
 _ANCHORS = (
     *("bicycle", "book", "bridge", "cake", "castle", "chair", "cheese", "church", "coffee"),
     *("concert", "dress", "garden", "guitar", "horse", "insect", "kitchen", "market", "mountain"),
@@ -36,7 +36,7 @@ _ANCHORS = (
 def name_vectors(names: Sequence[str], encoder: Backbone, language: str = ENGLISH) -> np.ndarray:
     """(names, text_width) unit vectors to compare with photos' features."""
     words = [name.replace("_", " ") for name in names]
-    return unit(_read(words, encoder, language, _NAME_CAPTIONS))
+    return unit(_read(words, encoder, language, len(_CAPTIONS)))
 
 
 def phrase_vector(phrase: str, encoder: Backbone) -> np.ndarray:
@@ -46,26 +46,30 @@ def phrase_vector(phrase: str, encoder: Backbone) -> np.ndarray:
 
 
 def _read(
-    words: Sequence[str], encoder: Backbone, language: str, captions: Sequence[str] = (CAPTION,)
+    words: Sequence[str], encoder: Backbone, language: str, caption_count: int = 1
 ) -> np.ndarray:
-    """Vectors as the English tower would give them, in the mean over these English captions."""
+    """Vectors as the English tower would give them, in the mean over up to so many captions."""
 
     def in_english(some: Sequence[str]) -> np.ndarray:
-        each = [text_vectors([fold(word) for word in some], encoder, x) for x in captions]
-        return each[0] if len(each) == 1 else unit(np.array(each, np.float32).sum(axis=0))
+        return _captioned([fold(word) for word in some], encoder, _CAPTIONS[:caption_count])
 
     tower = None if language == ENGLISH else multilingual(encoder)
     if tower is None:
         return in_english(words)
-    caption = CAPTIONS[language]
+    captions = CAPTIONS[language][:caption_count]
     # Among words in another script, those in Latin letters are nearly always English.
-    is_foreign = np.array([is_latin(caption) or not is_latin(word) for word in words], bool)
+    is_foreign = np.array([is_latin(captions[0]) or not is_latin(word) for word in words], bool)
     foreign = [_cased(word, language) for word in compress(words, is_foreign)]
-    shift = in_english(_ANCHORS) - text_vectors(_ANCHORS, tower, caption)
+    shift = np.mean(in_english(_ANCHORS) - _captioned(_ANCHORS, tower, captions), axis=0)
     vectors = np.zeros((len(words), encoder.text_width), np.float16)
-    vectors[is_foreign] = text_vectors(foreign, tower, caption) + shift.mean(axis=0)
+    vectors[is_foreign] = _captioned(foreign, tower, captions) + shift
     vectors[~is_foreign] = in_english(list(compress(words, ~is_foreign)))
     return vectors
+
+
+def _captioned(words: Sequence[str], tower: Backbone, captions: Sequence[str]) -> np.ndarray:
+    each = [text_vectors(words, tower, caption) for caption in captions]
+    return each[0] if len(each) == 1 else unit(np.array(each, np.float32).sum(axis=0))
 
 
 def _cased(word: str, language: str) -> str:

@@ -30,7 +30,7 @@ _TINY = 1e-30
 class Coefficients:
     """Chosen on validation photos of two unlike collections. A model file keeps its own."""
 
-    vagueness: float = 0.5
+    vagueness: float = 0.55
     """Vague words fit every photo a little, and lose this much of their match for it."""
     least_vagueness: float = -1.5
     """Being more unusual than this earns a word nothing."""
@@ -54,7 +54,7 @@ class Coefficients:
     # What a source's photos teach.
     half_trust: int = 100
     """The number of photos at which a source has half of its full influence."""
-    hubness: float = 0.55
+    hubness: float = 0.8
     """A word that fits all of a source's photos a little loses this part of that match."""
     similar_photos: float = 0.85
     own_deviation: float = 0.3
