@@ -30,6 +30,7 @@ PAGES = [ROOT / "README.rst", *sorted((ROOT / "docs").glob("*.rst"))]
 CANNOT_RUN = re.compile(
     r"--(backbone|text-encoder|weights|w2v)\b|wnet|siglip|resnet"  # A download.
     r"|--data\b|alexnet"  # A benchmark's photos, or minutes of training.
+    r"|^metaclassify review"  # It runs until it is interrupted.
     r"|scheduler|cluster|distributed|KERAS_BACKEND"  # Other machines.
     r"|\b(SOURCE|FILE|FOLDER|DIR|MODEL|TABLE|GRID)\b"  # The reader's own.
 )

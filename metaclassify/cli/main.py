@@ -19,6 +19,7 @@ from metaclassify.progress import log
 # Each has a module of its name, imported only when it runs, so that start-up stays quick.
 COMMANDS = {
     "demo": "Train, evaluate and annotate on the pictures that ship with the package.",
+    "review": "Teach labels, review suggestions and write keywords, in the browser.",
     "scan": "Show what was read from a source: counts, tag sources, problems.",
     "extract": "Compute and cache the visual features of a source.",
     "neighbours": "List the photos whose tags are nearest to one photo's.",

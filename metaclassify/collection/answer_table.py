@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,7 +18,7 @@ from metaclassify.collection.tables.rows import MAX_TABLE_BYTES, read_table
 from metaclassify.errors import InputError, OutputError
 from metaclassify.keywords.spelling import fold
 from metaclassify.progress import log
-from metaclassify.storage import StrPath, cache_folder, check_writable, read_text, write_atomically
+from metaclassify.storage import cache_folder, check_writable, read_text, write_atomically
 from metaclassify.storage.folders import locked
 
 COLUMNS = ("image", "label", "answer")
@@ -145,30 +144,10 @@ class AnswerTable:
         self._has_warned = True
 
 
-def write_questions(path: StrPath, questions: Iterable[tuple[str, str]]) -> None:
-    """Write a row with an empty answer for each image and label.
-
-    If the file holds answers already, they are first copied to a new name beside it.
-    """
-    path = Path(path)
-    if path.is_file() and _has_answers(path):
-        copies = (path.with_stem(f"{path.stem}-answered-{number}") for number in count(1))
-        copy = next(copy for copy in copies if not copy.exists())
-        write_atomically(copy, path.read_bytes())
-        log.warning("%s held answers, which are now in %s", path, copy.name)
-    write_atomically(path, questions_csv(questions))
-
-
 def questions_csv(questions: Iterable[tuple[str, str]]) -> bytes:
+    """A table with a row and an empty answer for each image and label."""
     rows = [[as_text(image), as_text(label), ""] for image, label in questions]
     return _csv([list(COLUMNS), *rows], ",")
-
-
-def _has_answers(path: Path) -> bool:
-    try:
-        return any(_answered_rows(path))
-    except InputError:  # Whatever it holds, somebody may have typed it.
-        return path.stat().st_size > 0
 
 
 def _answered_rows(path: Path) -> Iterator[_Row]:

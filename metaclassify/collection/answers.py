@@ -10,14 +10,13 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from metaclassify.collection.answer_table import AnswerTable, write_questions
+from metaclassify.collection.answer_table import AnswerTable
 from metaclassify.collection.identity import identify
 from metaclassify.collection.photos import Collection, Photo
 from metaclassify.errors import InputError, MetaclassifyError, OutputError
 from metaclassify.keywords.spelling import distinct, fold
 from metaclassify.storage import StrPath, check_writable
-
-__all__ = ["Answer", "AnswerStore", "AnswerTables", "write_questions"]
+from metaclassify.storage.protected import check_outside_packages
 
 STORE_NAME = ".metaclassify-answers.sqlite"
 FORMAT = 1
@@ -85,6 +84,7 @@ class AnswerStore:
 
     def prepare(self) -> None:
         """Refuse now if answers could not be recorded. A table that is missing is made."""
+        check_outside_packages(self.path)
         self._kept[-1].prepare()
 
     def record(self, answers: Iterable[Answer], given_at: float | None = None) -> None:

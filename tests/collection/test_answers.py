@@ -10,7 +10,8 @@ import openpyxl
 import pytest
 
 from metaclassify.collection import Collection, Photo, read_collection
-from metaclassify.collection.answers import FORMAT, STORE_NAME, Answer, AnswerStore, write_questions
+from metaclassify.collection.answer_table import questions_csv
+from metaclassify.collection.answers import FORMAT, STORE_NAME, Answer, AnswerStore
 from metaclassify.collection.identity import identify
 from metaclassify.errors import InputError, OutputError
 
@@ -100,9 +101,9 @@ def test_recording_keeps_every_other_cell(folder, write):
     assert answers_of(folder, table) == {("a.png", "Dog"): True, ("trip/b.png", "=1+1"): False}
 
 
-def test_questions_stay_text_and_never_replace_answers(folder, tmp_path):
+def test_questions_stay_text(folder, tmp_path):
     table = tmp_path / "questions.csv"
-    write_questions(table, [("=c.png", "@home"), ("trip/café.png", "dog")])
+    table.write_bytes(questions_csv([("=c.png", "@home"), ("trip/café.png", "dog")]))
     assert table.read_bytes().startswith(b"\xef\xbb\xbf")
     assert list(csv.reader(table.read_text("utf-8-sig").splitlines()))[1] == [
         "'=c.png",
@@ -111,9 +112,7 @@ def test_questions_stay_text_and_never_replace_answers(folder, tmp_path):
     ]
     assert answers_of(folder, table) == {}
     record(folder, ("=c.png", "@home", True), table=table)
-    write_questions(table, [])
-    assert answers_of(folder, table) == {}
-    assert answers_of(folder, tmp_path / "questions-answered-1.csv") == {("=c.png", "@home"): True}
+    assert answers_of(folder, table) == {("=c.png", "@home"): True}
 
 
 def test_answers_follow_photos_that_are_renamed_and_moved(folder, photo):

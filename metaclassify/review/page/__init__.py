@@ -56,6 +56,7 @@ def explanation(prediction: Prediction, picture_of: Callable[[Neighbour], int | 
     reasons = [
         {
             "label": label,
+            "context": reason.context,
             "tags": [(tag, rounded(effect)) for tag, effect in reason.tags],
             "neighbours": [(shown(x), rounded(effect)) for x, effect in reason.neighbours],
         }

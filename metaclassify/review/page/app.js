@@ -75,6 +75,8 @@ export const isIdle = () => waiting === 0;
 export function on(id, action) {
   $(id).addEventListener($(id).matches("form") ? "submit" : "click", (event) => {
     event.preventDefault();
+    // The keys that follow a form are commands again, even before its action has run.
+    if (event.type === "submit") document.activeElement.blur();
     act(() => action(event));
   });
 }

@@ -127,7 +127,8 @@ function reasonView(label) {
   } else if (examples.length) {
     sentences.push("Of the photos that you accepted, it looks most like these.");
   }
-  if (!tags.length && !neighbours.length) {
+  if (reason.context) sentences.unshift(`Photos near it speak for it: ${reason.context}.`);
+  if (!tags.length && !neighbours.length && !reason.context) {
     sentences.unshift(`The picture itself looks like “${label.name}”.`);
   }
   const pictured = neighbours.length ? neighbours.map(([neighbour]) => neighbour) : examples;
@@ -147,16 +148,19 @@ function neighboursView(neighbours) {
   return element("div.mosaic", {}, neighbours.map(figure));
 }
 
-async function addKeyword() {
-  const typed = $("keyword").value.trim();
+async function addKeyword(typed) {
   if (!typed || !photo) return;
   const name = await backend.addLabel(typed);
   const label = labels.get(name) ?? { name, answer: null };
   if (!label.answer) await give(photo, label, true);
-  $("keyword").value = "";
-  $("keyword").blur();
 }
 
-on("keyword-form", addKeyword);
+$("keyword-form").onsubmit = (event) => {
+  event.preventDefault();
+  const typed = $("keyword").value.trim();
+  $("keyword").value = "";
+  $("keyword").blur();
+  act(() => addKeyword(typed));
+};
 on("enlarge", () => toggleLarge());
 on("picture", () => toggleLarge());

@@ -9,6 +9,7 @@ const MAX_HEIGHT = 8_000_000; // Browsers cannot lay out an element that is much
 export class Grid {
   columns = 1;
   #rowHeight = 1;
+  #revealed = 0;
   #keys = [];
   #cells = new Map();
   #viewport;
@@ -23,7 +24,7 @@ export class Grid {
     this.#sheet.append(this.#window);
     viewport.append(this.#sheet);
     viewport.onscroll = () => this.#draw();
-    new ResizeObserver(() => this.#draw()).observe(viewport);
+    new ResizeObserver(() => this.reveal(this.#revealed)).observe(viewport);
   }
 
   /** The cells in sight, by key. */
@@ -37,6 +38,7 @@ export class Grid {
   }
 
   reveal(place) {
+    this.#revealed = place;
     this.#draw();
     const top = Math.floor(place / this.columns) * this.#rowHeight;
     const least = top + this.#rowHeight - this.#viewport.clientHeight;

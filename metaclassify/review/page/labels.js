@@ -7,7 +7,7 @@ export function stateOf(label) {
   return label.isSuggested || label.isWritten ? "open" : "unlikely";
 }
 
-/** Whether the label passes the filters. The server's `Filter` follows the same rules. */
+/** Whether the label passes the filters. The server's `queries.Filter` follows the same rules. */
 export function passes(label, filter) {
   const state = stateOf(label);
   const isOffered = state !== "carried" && state !== "unlikely";

@@ -26,9 +26,9 @@ async function showPage() {
 }
 
 function showProgress() {
-  const { done, total, problems = [], problemCount = 0, unsaved } = overview;
+  const { isLoaded, done, total, problems = [], problemCount = 0, unsaved } = overview;
   const [bar, text] = $("loading").children;
-  $("loading").hidden = done === total && !unsaved;
+  $("loading").hidden = isLoaded && !unsaved;
   Object.assign(bar, { max: total || 1, value: done, hidden: Boolean(unsaved) });
   text.textContent = unsaved
     ? "This browser cannot keep your answers. Save before you close the page."

@@ -74,7 +74,7 @@ function showStatus(text, selector = "p.muted") {
   fill($("preview"), element(selector, {}, text));
 }
 
-function outcomeView({ added, removed, files, keywords, examples, problems }, tense) {
+function outcomeView({ added, removed, files, keywords, examples, warnings }, tense) {
   const summary = files
     ? `Keywords ${tense} changed in ${counted(files, "file")}: ` +
       `${added.toLocaleString()} added, ${removed.toLocaleString()} removed.`
@@ -90,7 +90,8 @@ function outcomeView({ added, removed, files, keywords, examples, problems }, te
       "li",
       {},
       element("span.muted", {}, `${file}  `),
-      [...added.map((name) => `+ ${name}`), ...removed.map((name) => `− ${name}`)].join(", "),
+      added.length > 0 && `+ ${added.join(", ")}  `,
+      removed.length > 0 && `− ${removed.join(", ")}`,
     );
   return element(
     "div",
@@ -100,7 +101,7 @@ function outcomeView({ added, removed, files, keywords, examples, problems }, te
     element(
       "ul",
       {},
-      problems.map((problem) => element("li.error", {}, `Passed over ${problem}`)),
+      warnings.map((warning) => element("li.error", {}, warning)),
       examples.map(line),
       files > examples.length &&
         element("li.muted", {}, `and ${counted(files - examples.length, "more file")}`),

@@ -178,7 +178,6 @@ async function find(title, query) {
 
 async function findPhrase() {
   const phrase = $("phrase").value.trim();
-  $("phrase").blur();
   await (phrase ? find(`Best matches for “${phrase}”`, { phrase }) : endSearch());
 }
 
@@ -195,7 +194,6 @@ async function endSearch() {
 
 async function teachFound() {
   const label = await backend.addLabel($("found-label").value);
-  $("found-label").blur();
   $("phrase").value = "";
   teachFromSearch(label, "like" in search ? [search.like, ...search.keys] : search.keys);
   await app.go({ tab: "teach", label });

@@ -8,6 +8,7 @@ const FEW_LABELS = 40;
 
 let ranks = new Map();
 let rankedAt = null;
+let revealed = null;
 
 /** The labels, most used first. They are ranked only as photos arrive, never by an answer. */
 export function rankedLabels() {
@@ -42,6 +43,10 @@ export function showSidebar() {
     ...labels.map(labelButton),
     isNew && element("button.new", { onclick: () => act(chooseTyped) }, `Add “${typed}”`),
   ]);
+  if (revealed !== view.label) {
+    $("labels").querySelector("[aria-pressed=true]")?.scrollIntoView({ block: "nearest" });
+  }
+  revealed = view.label;
   const names = overview.labels.map(({ name }) => name);
   show($("known-labels"), names, () => names.map((value) => element("option", { value })));
   const count = (state) => total(state).toLocaleString();
@@ -64,9 +69,7 @@ function labelButton({ name, open, accepted }) {
 
 async function choose(label, tab = view.tab) {
   $("label-name").value = "";
-  $("label-name").blur();
   await go({ label, tab });
-  $("labels").querySelector("[aria-pressed=true]")?.scrollIntoView({ block: "nearest" });
 }
 
 async function chooseTyped() {

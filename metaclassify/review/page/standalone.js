@@ -63,7 +63,7 @@ export class StandaloneBackend {
     }
     const count = this.#photos.size;
     const { version, unsaved } = this.#answers;
-    const progress = { ready: count, done: count, total: count };
+    const progress = { isLoaded: true, ready: count, done: count, total: count };
     return { version, ...progress, labels: [...counts.values()], unsaved: unsaved.size };
   }
 

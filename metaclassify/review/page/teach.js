@@ -61,7 +61,8 @@ function questionPicture(photo) {
   return picture;
 }
 
-function learningView({ estimate, accepted, rejected, suggested, samples, next }) {
+function learningView({ counts, precision, recall, needsMore, samples, next }) {
+  const { accepted, rejected, open: suggested } = counts;
   const teachNext = () => act(() => go({ label: next }));
   const review = () => act(() => go({ tab: "review", status: "open" }));
   const sample = (key) => pictureView(backend.pictures(key, "small"), { fetchPriority: "low" });
@@ -72,19 +73,17 @@ function learningView({ estimate, accepted, rejected, suggested, samples, next }
       {},
       `${counted(accepted + rejected, "answer")}: ${accepted} yes, ${rejected} no`,
     ),
-    meterView("Precision", "of its suggestions should be right", estimate.precision),
-    meterView("Recall", "of the photos that it fits should be found", estimate.recall),
+    meterView("precision", "of its suggestions are right", precision),
+    meterView("recall", "of the fitting photos are found", recall),
     element(
-      `div.advice.${estimate.needsMore ? "open" : "accepted"}`,
+      `div.advice.${needsMore ? "open" : "accepted"}`,
       {},
       element(
         "p",
         {},
-        estimate.needsMore
-          ? "More answers would help."
-          : "Good enough: more answers would change little.",
+        needsMore ? "More answers would help." : "Good enough: more answers would change little.",
       ),
-      next !== null && element("button.link", { onclick: teachNext }, `Teach “${next}” next`),
+      next !== null && element("button.link", { onclick: teachNext }, `Next to teach: ${next}`),
     ),
     element(
       "h3",
@@ -99,7 +98,7 @@ function learningView({ estimate, accepted, rejected, suggested, samples, next }
 }
 
 function meterView(title, meaning, figure) {
-  if (!figure) return element("p.muted", {}, `${title} is not known yet.`);
+  if (!figure) return element("p.muted", {}, `The ${title} is not known yet.`);
   const { value, low, high } = figure;
   const track = element("div.track", {}, element("i.range"), element("i.point"));
   for (const [name, share] of Object.entries(figure))
@@ -107,9 +106,9 @@ function meterView(title, meaning, figure) {
   return element(
     "div.meter",
     {},
-    element("p", {}, element("strong", {}, percent(value)), ` ${meaning}`),
+    element("p", {}, element("strong", {}, percent(value)), ` expected ${title}`),
     track,
-    element("p.muted", {}, `${title}, probably ${percent(low)} to ${percent(high)}`),
+    element("p.muted", {}, `Probably ${percent(low)} to ${percent(high)} ${meaning}.`),
   );
 }
 
