@@ -79,7 +79,7 @@ def test_a_label_opens_on_its_threshold_and_its_mistakes_with_their_pictures(rep
     sea, _, tokyo = texts(page, "labels", "details/div")
     assert "threshold is 0.50" in sea
     assert re.search(r'False positives.*: 1 Score 0.85 "1".png Misses.*: 1 Score 0.20 "2".png', sea)
-    assert "known on 3 photos" in tokyo and "Score" not in tokyo
+    assert "scored on 3 photos" in tokyo and "Score" not in tokyo
     (picture,) = re.findall(r"\.p0 .*base64,(.*)\)", page.findtext(".//style"))
     assert Image.open(io.BytesIO(b64decode(picture))).size == (176, 117)
     assert len(page.get_element_by_id("labels").find_class("p0")) == 1
