@@ -18,7 +18,7 @@ _COMPARED = {
 }
 
 
-class Estimate(NamedTuple):
+class Measurement(NamedTuple):
     """A figure in percent, with the ends of its 95% interval."""
 
     value: float
@@ -28,7 +28,7 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True)
 class Comparison:
-    map_labels: dict[str, Estimate]
+    map_labels: dict[str, Measurement]
     conclusion: str
 
 
@@ -39,9 +39,9 @@ def compare(task: Task, truth: np.ndarray, scores: np.ndarray) -> Comparison:
     values = {name: metrics.map_label(truth, x) for name, x in every.items()}
     resampled = {name: metrics.resampled_map_label(truth, x) for name, x in every.items()}
 
-    def gain(name: str, other: str) -> Estimate:
+    def gain(name: str, other: str) -> Measurement:
         differences = resampled[name] - resampled[other]
-        return Estimate(values[name] - values[other], *metrics.interval(differences))
+        return Measurement(values[name] - values[other], *metrics.interval(differences))
 
     if np.isnan(values[MODEL]):
         conclusion = "Nothing can be compared, because no label has both a known yes and a no."
@@ -51,12 +51,12 @@ def compare(task: Task, truth: np.ndarray, scores: np.ndarray) -> Comparison:
         about_tags = _about_tags(gain(BOTH, PIXELS)) if has_tags else "There are no tags to go by."
         conclusion = f"{about_tags} {_about_model(gain(MODEL, best), best)}"
     return Comparison(
-        {x: Estimate(values[x], *metrics.interval(resampled[x].clip(0, 100))) for x in every},
+        {x: Measurement(values[x], *metrics.interval(resampled[x].clip(0, 100))) for x in every},
         conclusion,
     )
 
 
-def _about_tags(gain: Estimate) -> str:
+def _about_tags(gain: Measurement) -> str:
     if gain.low > 0:
         return f"The tags help: adding them to the pixels gains {_points(gain)}."
     if gain.high < 0:
@@ -64,7 +64,7 @@ def _about_tags(gain: Estimate) -> str:
     return f"The tags make no clear difference: adding them to the pixels {_within_chance(gain)}."
 
 
-def _about_model(gain: Estimate, best: str) -> str:
+def _about_model(gain: Measurement, best: str) -> str:
     if gain.low > 0:
         return f"This model is ahead of the best baseline ({best}) by {_points(gain)}."
     if gain.high < 0:
@@ -72,10 +72,10 @@ def _about_model(gain: Estimate, best: str) -> str:
     return f"This model is level with the best baseline ({best})."
 
 
-def _points(gain: Estimate) -> str:
+def _points(gain: Measurement) -> str:
     low, high = sorted([abs(gain.low), abs(gain.high)])
     return f"{abs(gain.value):.1f} points (95% interval {low:.1f} to {high:.1f})"
 
 
-def _within_chance(gain: Estimate) -> str:
+def _within_chance(gain: Measurement) -> str:
     return f"moves the score by {gain.value:+.1f} points, which may be chance"

@@ -17,6 +17,7 @@ from metaclassify.errors import SettingsError
 from metaclassify.evaluation.baselines import Task
 from metaclassify.evaluation.caveats import measure, subsets_of, warnings_of
 from metaclassify.evaluation.comparison import Comparison, compare
+from metaclassify.evaluation.known_events import scores_of
 from metaclassify.evaluation.result import Evaluation
 from metaclassify.evaluation.selection import Selection, select
 from metaclassify.featurizer import Matrix, Source, read_source
@@ -90,8 +91,7 @@ def evaluate(
         thresholds = np.broadcast_to(calibration.least(choice), len(labels))
         collection, matrix = read_source(source, features, read_options)
         selection = select(classifier, collection, matrix, split=split, answers=answers, pool=pool)
-        parts = classifier.in_parts(selection.photoset, selection.pool)
-        scores = np.concatenate([scored.probabilities for _, _, scored in parts])
+        scores = scores_of(classifier, selection, collection, matrix)
         chosen = calibration.choose(scores, choice)
 
     truth = selection.truth.closed_world()

@@ -10,7 +10,7 @@ import numpy as np
 from metaclassify.collection import Photo
 from metaclassify.collection.answer_table import questions_csv
 from metaclassify.errors import Problem
-from metaclassify.evaluation.comparison import Estimate
+from metaclassify.evaluation.comparison import Measurement
 from metaclassify.storage import Output, StrPath
 
 Metrics = dict[str, Any]
@@ -58,7 +58,7 @@ class Evaluation:
     """For each label, the lowest score at which it could be chosen."""
     is_disputed: np.ndarray
     """Where the model, at its saved thresholds, contradicts a truth that is not an answer."""
-    baselines: dict[str, Estimate]
+    baselines: dict[str, Measurement]
     """``map_label`` with its 95% interval, for the model and each simpler method."""
     conclusion: str
     """What the baselines say about the tags and the model; empty without baselines."""

@@ -12,7 +12,7 @@ from metaclassify.collection.labels import UNKNOWN
 from metaclassify.collection.photos import Photo
 from metaclassify.errors import Problem
 from metaclassify.evaluation.caveats import measure
-from metaclassify.evaluation.comparison import Estimate
+from metaclassify.evaluation.comparison import Measurement
 from metaclassify.evaluation.report import precision_recall_points
 from metaclassify.evaluation.result import Evaluation
 
@@ -40,7 +40,7 @@ def report(tmp_path):
             chosen=chosen,
             thresholds=np.full(len(labels), 0.5),
             is_disputed=(chosen != truth) & (truth != UNKNOWN),
-            baselines={"tags <only>": Estimate(50.0, 45.04, 55.56)},
+            baselines={"tags <only>": Measurement(50.0, 45.04, 55.56)},
             conclusion="The tags help.",
             problems=[Problem("9.png", "is damaged")],
         ).write_report(tmp_path / "report.html")
