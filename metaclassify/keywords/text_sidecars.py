@@ -42,7 +42,7 @@ def json_tags(path: Path) -> list[str]:
             return _between_commas(tags) if "," in tags else tags.split()
         return list(_names(tags))
     except (ValueError, RecursionError) as error:
-        raise InputError(f"not valid JSON ({error}); repair or remove it") from error
+        raise InputError(f"not valid JSON ({error}); correct it, or export it again") from error
 
 
 def _between_commas(line: str) -> list[str]:

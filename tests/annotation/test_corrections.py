@@ -2,6 +2,7 @@
 
 import csv
 import os
+import random
 
 import pytest
 
@@ -176,3 +177,52 @@ def test_a_csv_file_is_marked_as_utf8_for_excel(tmp_path, predicted):
     write_results([predicted("a.jpg", labels)], path := tmp_path / "results.csv")
     assert path.read_bytes().startswith(b"\xef\xbb\xbfimage,")
     assert next(read_results(path)).keywords == tuple((label,) for label in labels)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_history_leaves_the_users_keywords_as_the_user_left_them(library, seed):
+    chance = random.Random(seed)
+    fields = chance.choice([*MAINTAINED.values(), ["subject", "hierarchy", "tags_list"]])
+    paths = {
+        "dog": "Animals|dog",
+        "cat": "Animals|cat",
+        "sea": "sea",
+        "Rome": "Italy|Rome",
+        "sky": "sky",
+    }
+    mine, ours, deleted, history = set(), set(), set(), []
+
+    def save():
+        shown = [paths[word] for word in sorted(mine | ours)]
+        spelled = {
+            "subject": sorted(mine | ours),
+            "hierarchy": shown,
+            "tags_list": [path.replace("|", "/") for path in shown],
+        }
+        library.sidecar(**{name: spelled[name] or None for name in fields})
+
+    library.photo()
+    for _ in range(14):
+        step, word = (
+            chance.choice(["apply", "apply", "type", "delete", "delete", "undo"]),
+            chance.choice(list(paths)),
+        )
+        history.append((step, word))
+        if step == "apply":
+            library.apply(paths[word])
+            ours |= {word} - mine - deleted
+        elif step == "undo":
+            library.undo()
+            ours.clear()
+        elif step == "type" and word not in ours:
+            mine.add(word)
+            save()
+        elif step == "delete" and word in mine | ours:
+            deleted |= ours & {word}
+            mine, ours = mine - {word}, ours - {word}
+            save()
+            library.apply()  # A deletion can be told from typing the word again only once it was seen.
+        assert library.state() == (sorted(mine), sorted(ours), sorted(deleted - mine)), (
+            fields,
+            history,
+        )
