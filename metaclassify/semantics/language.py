@@ -26,9 +26,9 @@ CAPTIONS: dict[str, list[str]] = tomllib.loads(shipped_file("captions.toml").rea
 
 _SAMPLE = 2000
 _OTHER_LETTER = re.compile(r"[^\W\d_\x00-\u036f\u1e00-\u1eff]")
-# How sure the detector must be, by the share of the words that look English.
-_CONFIDENCE = ((0, 0.25, 0.4), (0.25, 0.3, 0.97))
-_SURE = 0.9
+_ENGLISH_SHARE = 0.3
+"""With more plainly English words than this, the others are taken for names and loan words."""
+_PLAUSIBLE, _LIKELY, _SURE = 0.25, 0.5, 0.9
 
 
 def language_of_names(names: Sequence[str], encoder: Backbone) -> str:
@@ -76,12 +76,12 @@ def _detect(
     if len(words) - len(known) < fewest_foreign:
         return ENGLISH
     english = sum(words[word] for word in known if _looks_english(word.lower()))
+    if english > _ENGLISH_SHARE * words.total():
+        return ENGLISH
     language, confidence = _guesses(" ".join(texts))[0]
-    needed = float(np.interp(english / words.total(), *_CONFIDENCE))
-    if language not in CAPTIONS:
-        needed = max(needed, _SURE)
-    elif len(words) < 3 and "".join(words).isascii():  # Rare English words look foreign too.
-        needed = max(needed, 0.5)
+    # One or two rare English words look foreign too.
+    is_short = len(words) < 3 and "".join(words).isascii()
+    needed = _SURE if language not in CAPTIONS else _LIKELY if is_short else _PLAUSIBLE
     return language if confidence > needed else ENGLISH
 
 

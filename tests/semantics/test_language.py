@@ -45,6 +45,7 @@ def translator(cache, monkeypatch):
         ("ねこ, 犬, dog", "ja"),
         ("un perro en la playa", "es"),
         ("pizza", "en"),
+        ("dog, quokka, sconce", "en"),
         ("a café in Zürich", "en"),
         ("München, Köln, Zürich, beach, dog", "en"),
         ("chaffinch, goldcrest, nuthatch, dunnock", "en"),
