@@ -1,8 +1,9 @@
-"""Each backbone and model on the GPU: its speed, and how well it agrees with the CPU.
+"""Extraction and training on a GPU, beside PyTorch, and how well they agree with the CPU.
 
-    KERAS_BACKEND=jax python benchmarks/gpu.py TABLE [NAMES]
+    KERAS_BACKEND=jax python benchmarks/gpu.py TABLE PHOTOS CHECKPOINT PEERS_PYTHON
 
-The CPU's part is done by a second process, which is shown no GPU.
+PHOTOS is a folder with nothing else in it, and CHECKPOINT a CLIP as Transformers saves it. The
+CPU's part is done by a second process, which is shown no GPU.
 """
 
 import multiprocessing
@@ -14,66 +15,75 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
+from timing import CALL, OURS, timed
 
 import metaclassify
 from metaclassify.collection import read_collection
-from metaclassify.encoders import BACKBONES
-from metaclassify.encoders.runtime import batch_size, default_dtype, has_gpu
+from metaclassify.encoders import find_backbone
+from metaclassify.encoders.runtime import batch_size, has_gpu
 from metaclassify.features.decode import square_pixels
 from metaclassify.features.geometry import unit
-from metaclassify.methods import METHODS
+from metaclassify.storage import cache_folder
 
-WORDS = ["a photo of brighton pier", "a photo of dusk", "a photo of a dog"]
+PEER = Path(__file__).with_name("peers") / "torch_gpu.py"
 
 
-def hide_gpu(dtype: str) -> None:
-    os.environ.update(CUDA_VISIBLE_DEVICES="", JAX_PLATFORMS="cpu", METACLASSIFY_DTYPE=dtype)
+def race(name: str, ours: list, peer: list) -> None:
+    with tempfile.TemporaryDirectory() as cache:
+        first, second = (timed(command, Path(cache)).seconds for command in (ours, peer))
+    print(f"{name:12} {first:7.2f} s, PyTorch {second:7.2f} s, {second / first:.2f}x", flush=True)
+
+
+def hide_gpu() -> None:
+    os.environ.update(CUDA_VISIBLE_DEVICES="", JAX_PLATFORMS="cpu", METACLASSIFY_DTYPE="bfloat16")
     assert not has_gpu()
 
 
-def encoded(name: str, pixels: np.ndarray, dtype: str) -> list[np.ndarray]:
-    backbone = BACKBONES[name]
-    vectors = [backbone.encode_images(pixels, dtype)[:, : backbone.width]]
-    if backbone.text_width:
-        vectors.append(backbone.encode_texts(WORDS, dtype))
-    return [unit(x) for x in vectors]
+def encoded(name: str, pixels: np.ndarray, dtype: str) -> np.ndarray:
+    backbone = find_backbone(name)
+    return unit(backbone.encode_images(pixels, dtype)[:, : backbone.width])
 
 
 def scores(model: Path, photos) -> np.ndarray:
     return metaclassify.evaluate(metaclassify.load(model), photos).scores
 
 
-def check_backbone(name: str, collection, cpu: ProcessPoolExecutor) -> str:
-    backbone, dtype = BACKBONES[name], default_dtype()
-    photos = collection.photos[: batch_size(dtype)]
-    pixels = np.stack([square_pixels(x.path, backbone.side, backbone.share) for x in photos])
+def check_backbone(name: str, collection, cpu: ProcessPoolExecutor) -> None:
+    backbone, photos = find_backbone(name), collection.photos[: batch_size("bfloat16")]
+    pixels = np.stack([square_pixels(x.path, backbone.side, None) for x in photos])
     expected = cpu.submit(encoded, name, pixels[:32], "float32").result()
-    pairs = zip(encoded(name, pixels, dtype), expected, strict=True)
-    worst = min((x[: len(y)] * y).sum(axis=1).min() for x, y in pairs)
+    worst = (encoded(name, pixels, "bfloat16")[:32] * expected).sum(axis=1).min()
     start = time.perf_counter()
     for _ in range(20):
-        backbone.encode_images(pixels, dtype)
+        backbone.encode_images(pixels, "bfloat16")
     rate = 20 * len(pixels) / (time.perf_counter() - start)
-    return f"{rate:6.0f} photos/s in {dtype}; worst cosine to the CPU's float32 {worst:.4f}"
+    print(f"network      {rate:.0f} photos/s; worst cosine to the CPU's float32 {worst:.4f}")
 
 
-def check_model(name: str, collection, cpu: ProcessPoolExecutor) -> str:
-    start = time.perf_counter()
-    options = {"narrow": 4, "epochs": 2} if name == "alexnet" else {}
-    classifier = metaclassify.train(collection, arch=name, **options)
-    seconds = time.perf_counter() - start
+def check_model(arch: str, table: str, backbone: str, cpu: ProcessPoolExecutor) -> None:
+    collection = read_collection(table)
     some = collection.with_photos([x for x in collection.photos if x.split == "test"][:256])
     with tempfile.TemporaryDirectory() as folder:
-        classifier.save(model := Path(folder, "model.h5"))
+        model = Path(folder, "model.h5")
+        train = [*OURS, "train", table, "--arch", arch, "--backbone", backbone, "-o", model]
+        _, seconds = (timed(train, cache_folder()).seconds for _ in range(2))
         gap = np.abs(scores(model, some) - cpu.submit(scores, model, some).result()).max()
-    return f"{seconds:6.1f} s to train; scores within {gap:.4f} of the CPU's"
+    print(
+        f"{arch:12} {seconds:.1f} s to train, features cached; scores within {gap:.4f} of the CPU's"
+    )
 
 
 if __name__ == "__main__":
+    table, photos, checkpoint, peers = sys.argv[1:]
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # Several processes share the GPU.
     if not has_gpu():
         sys.exit("Keras sees no GPU.")
-    collection, fresh = read_collection(sys.argv[1]), multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(1, fresh, hide_gpu, [default_dtype()]) as cpu:
-        for name in sys.argv[2:] or [*BACKBONES, *METHODS]:
-            check = check_backbone if name in BACKBONES else check_model
-            print(f"{name:12}", check(name, collection, cpu), flush=True)
+    extract = [*OURS, "extract", photos, "--backbone", checkpoint]
+    for _ in range(2):  # The first round warms the disk's cache.
+        race("extract", extract, [peers, PEER, "extract", checkpoint, photos])
+    for feed in ("id", "text"):
+        race(f"ltwin, {feed}", [*CALL, "training", "ltwin", feed], [peers, PEER, "training", feed])
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), hide_gpu) as cpu:
+        check_backbone(checkpoint, read_collection(table), cpu)
+        for arch in ("fusion", "ltwin"):
+            check_model(arch, table, checkpoint, cpu)

@@ -21,6 +21,7 @@ from metaclassify.storage.checksums import append_checksum, has_checksum
 
 CONVERSION = 2  # Raise it when a network's graph or its conversion changes.
 MAX_INTERPRETERS = 8  # Each packs a copy of the weights; further cores become their threads.
+_GPU_BATCH_SIZE = 128
 
 Runner = Callable[..., np.ndarray]
 _runners: dict[tuple[str, str], Runner] = {}
@@ -44,7 +45,7 @@ def has_gpu() -> bool:
 
 def batch_size(dtype: str) -> int:
     """A few sequences fill a CPU's caches; Keras needs more to pay for each call."""
-    return 4 if dtype == "int8" else 128 if has_gpu() else 32
+    return 4 if dtype == "int8" else _GPU_BATCH_SIZE if has_gpu() else 32
 
 
 def runner(key: str, dtype: str, build: Callable[[], Any]) -> Runner:
@@ -153,6 +154,10 @@ class _KerasRunner:
         self._turn = threading.Lock()
 
     def __call__(self, *arrays: np.ndarray) -> np.ndarray:
-        inputs = list(arrays) if len(arrays) > 1 else arrays[0]
+        count, inputs = len(arrays[0]), list(arrays)
+        if has_gpu():  # XLA takes seconds to compile for each size of batch, so it gets only one.
+            size = max(count, _GPU_BATCH_SIZE)
+            inputs = [x if count == size else np.resize(x, (size, *x.shape[1:])) for x in arrays]
         with self._turn:
-            return np.asarray(self._network.predict_on_batch(inputs), np.float32)
+            outputs = self._network.predict_on_batch(inputs if len(inputs) > 1 else inputs[0])
+        return np.asarray(outputs[:count], np.float32)
