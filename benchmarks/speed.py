@@ -30,7 +30,7 @@ from metaclassify.storage import cache_folder
 
 HERE = Path(__file__).parent
 SMALL_PHOTOS, LARGE_PHOTOS, TAGS, POOL = 2000, 200, 5000, 190_253
-CAMERAS = [((4000, 3000), 92), ((4000, 3000), 95), ((4896, 3264), 94), ((6000, 4000), 92)]
+CAMERAS = [((4000, 3000), 95), ((4000, 3000), 97), ((4896, 3264), 95), ((6000, 4000), 94)]
 """Sizes and qualities, which with some sensor noise give JPEGs of 3 to 10 MB."""
 LABELS = ["--labels", "beach,dog,wedding"]
 RUNTIMES = ["openvino-int8", "openvino-bfloat16", "onnx"]

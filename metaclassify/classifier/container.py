@@ -48,7 +48,9 @@ class ModelFile:
                     object_hook=lambda x: file[GROUP][x[_ARRAY]][()] if _ARRAY in x else x,
                 )
                 return cls(version, state, _network(file))
-        except (OSError, KeyError, ValueError, TypeError, RuntimeError, OverflowError) as error:
+        except ModelFileError:
+            raise
+        except Exception as error:  # HDF5 meets a damaged file with errors of every class.
             raise damaged(path) from error
 
 

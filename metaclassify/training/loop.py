@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from metaclassify.errors import InputError
-from metaclassify.framework import keras
+from metaclassify.framework import is_tensorflow_on_cpu, keras
 from metaclassify.models import losses
 from metaclassify.progress import progress
 from metaclassify.training.recipes import Recipe
@@ -30,7 +30,7 @@ def fit(
     """Train ``model`` in place, and return the step whose weights it keeps."""
     # A clone on the same layers is compiled, so that the model itself is saved with no loss.
     clone = keras.Model(model.input, model.outputs[0])
-    clone.compile(optimiser_for(recipe), getattr(losses, loss))
+    clone.compile(optimiser_for(recipe, fused=is_tensorflow_on_cpu()), getattr(losses, loss))
     if keras.backend.backend() == "tensorflow":
         feed = _as_dataset(feed)
     with progress(title="Training", unit="steps", total=len(feed)) as bar:
@@ -43,9 +43,30 @@ def fit(
     return stopping.best_step or stopping.step
 
 
-def optimiser_for(recipe: Recipe) -> keras.Optimizer:
+class FusedUpdates(keras.Optimizer):
+    """One pass over the weights in place of a dozen. On a CPU, XLA slows the rest of a step."""
+
+    def apply(self, grads: list[Any], trainable_variables: Any = None) -> None:
+        import tensorflow as tf
+
+        if not self.built:
+            self.build(trainable_variables)
+        apply = super().apply
+        tf.function(lambda x: apply(x, trainable_variables), jit_compile=True)(grads)
+
+
+class FusedRMSprop(FusedUpdates, keras.optimizers.RMSprop):
+    pass
+
+
+class FusedAdamW(FusedUpdates, keras.optimizers.AdamW):
+    pass
+
+
+def optimiser_for(recipe: Recipe, fused: bool = False) -> keras.Optimizer:
     if recipe.optimiser == "rmsprop":
-        return keras.optimizers.RMSprop(recipe.learning_rate, global_clipnorm=_GRADIENT_NORM)
+        kind = FusedRMSprop if fused else keras.optimizers.RMSprop
+        return kind(recipe.learning_rate, global_clipnorm=_GRADIENT_NORM)
     warm_up = recipe.steps // 10 + 1
     schedule = keras.optimizers.schedules.CosineDecay(
         0.0,
@@ -53,9 +74,8 @@ def optimiser_for(recipe: Recipe) -> keras.Optimizer:
         warmup_target=recipe.learning_rate,
         warmup_steps=warm_up,
     )
-    optimiser = keras.optimizers.AdamW(
-        schedule, recipe.weight_decay, global_clipnorm=_GRADIENT_NORM
-    )
+    kind = FusedAdamW if fused else keras.optimizers.AdamW
+    optimiser = kind(schedule, recipe.weight_decay, global_clipnorm=_GRADIENT_NORM)
     optimiser.exclude_from_weight_decay(var_names=["bias"])
     return optimiser
 
