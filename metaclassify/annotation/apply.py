@@ -2,13 +2,12 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from metaclassify.annotation.decisions import Decisions
+from metaclassify.annotation.decisions import Decisions, KeywordEdit
 from metaclassify.annotation.results_reader import read_results
 from metaclassify.collection import Photo, ReadOptions, Source, read_collection
 from metaclassify.collection.answers import AnswerStore
@@ -20,23 +19,11 @@ from metaclassify.keywords.embed import find_exiftool
 from metaclassify.keywords.fields import leaf
 from metaclassify.keywords.ledger import Identities
 from metaclassify.keywords.plan import Request
-from metaclassify.keywords.record import Keyword
 from metaclassify.keywords.spelling import fold
 from metaclassify.progress import log
 from metaclassify.storage import StrPath
 
 __all__ = ["KeywordEdit", "Outcome", "apply_results", "edit_keywords", "undo"]
-
-
-@dataclass(frozen=True)
-class KeywordEdit:
-    """The keywords to give one photo, and the labels to take from it if they are ours."""
-
-    photo: Photo
-    add: Sequence[Keyword] = ()
-    remove: Sequence[str] = ()
-    restore: Sequence[str] = ()
-    """Labels in ``add`` that are wanted again, although the user once deleted them."""
 
 
 def edit_keywords(
@@ -71,7 +58,7 @@ def apply_results(
     decisions = Decisions(lines, collection)
     store = AnswerStore(collection, answers)
     decisions.settle(store, os.path.getmtime(results), dry_run=dry_run)
-    edits = [KeywordEdit(*decided) for decided in decisions.by_photo()]
+    edits = list(decisions.edits())
     outcome = Outcome(problems=decisions.problems)
     return _edit(edits, decisions.identities, outcome, target, embed=embed, dry_run=dry_run)
 
@@ -113,6 +100,8 @@ def _edit(
     requests = [_request(path, x, application, outcome.problems) for path, x in by_path.items()]
     Editor(identities, outcome, application, embed, dry_run).run(requests, "Writing keywords")
     _warn_of_copies(outcome)
+    if application is not ANY_APPLICATION:
+        _warn_of_names(by_path, outcome)
     if application.keeps_edits_in_sidecar and any(x.action == "create" for x in outcome.changes):
         log.warning(
             "darktable clears a photo's edits when it reads a sidecar that it did not write. If "
@@ -151,6 +140,18 @@ def _real_paths(photos: Iterable[Photo]) -> list[str]:
 
     parts = (os.path.split(photo.path) for photo in photos)
     return [os.path.join(real_folder(folder), name) for folder, name in parts]
+
+
+def _warn_of_names(photos: Iterable[str], outcome: Outcome) -> None:
+    """We find a sidecar under another case or form of accents, and applications may not."""
+    exact = {f"{stem}.xmp" for photo in photos for stem in (photo, os.path.splitext(photo)[0])}
+    updated = (str(x.file) for x in outcome.changes if x.action == "update" and x.added)
+    if misspelled := [file for file in updated if file not in exact]:
+        log.warning(
+            "Your application may not find these sidecars until their names have the same "
+            "capitals and accents as their photos', and end in .xmp: %s",
+            some_of(misspelled),
+        )
 
 
 def _warn_of_copies(outcome: Outcome) -> None:

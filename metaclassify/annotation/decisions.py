@@ -2,7 +2,8 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from metaclassify.annotation.results_reader import Result
 from metaclassify.collection import Collection, Photo
@@ -19,6 +20,17 @@ _Verdicts = dict[str, dict[str, bool]]
 """The answers by the photo's path and the folded label."""
 
 
+@dataclass(frozen=True)
+class KeywordEdit:
+    """The keywords to give one photo, and the labels to take from it if they are ours."""
+
+    photo: Photo
+    add: Sequence[Keyword] = ()
+    remove: Sequence[str] = ()
+    restore: Sequence[str] = ()
+    """Labels in ``add`` that are wanted again, although the user once deleted them."""
+
+
 class Decisions:
     """The lines of a results file, each with the photo that it is about."""
 
@@ -32,41 +44,35 @@ class Decisions:
         # A keyword of ours may have been rejected on a photo that the results do not mention.
         written = [photo for photo in collection.photos if photo.added or photo.deleted]
         self._identify(written)
-        photos = [*(photo for _, photo in self._lines), *written]
-        self._photos = [
-            photo
-            for photo in {(p.name, p.path): p for p in photos}.values()
-            if photo.path in self.identities
-        ]
+        photos = {(p.name, p.path): p for p in [*(photo for _, photo in self._lines), *written]}
+        self._photos = [photo for photo in photos.values() if photo.path in self.identities]
         self._earlier: _Verdicts = {}
         self._verdicts: _Verdicts = {}
 
     def settle(self, store: AnswerStore, given_at: float, *, dry_run: bool) -> None:
         """Record the file's answers, which were given at this time, and read all that count."""
         given = [(photo, *answer) for x, photo in self._lines for answer in x.answers.items()]
-        is_own_store = store.path.name == STORE_NAME
         if given and not dry_run:
             check_outside_packages(store.path)
             store.prepare()
-        self._earlier, self._verdicts = self._read(store), defaultdict(dict)
+        self._earlier = self._verdicts = self._read(store)
         # A table does not date its answers, and a dry run cannot have the store compare dates.
-        if (dry_run or not is_own_store) and _was_changed_after(store, given_at):
-            given = [x for x in given if fold(x[1]) not in self._earlier[x[0].path]]
-        if given and not dry_run:
+        if (dry_run or store.path.name != STORE_NAME) and _was_changed_after(store, given_at):
+            given = [(p, x, yes) for p, x, yes in given if fold(x) not in self._earlier[p.path]]
+        if not given:
+            return
+        if not dry_run:
             answers = (Answer(p.name, self.identities[p.path], x, yes) for p, x, yes in given)
             store.record(answers, given_at)
-            self._verdicts = self._read(store)
-        else:
-            self._verdicts.update((path, dict(found)) for path, found in self._earlier.items())
-            for photo, label, is_yes in given:
-                self._verdicts[photo.path][fold(label)] = is_yes
-        if given:
-            accepted = sum(is_yes for *_, is_yes in given)
-            verb = "Would record" if dry_run else "Recorded"
-            log.info("%s your answers: %d yes and %d no.", verb, accepted, len(given) - accepted)
+        self._verdicts = self._read(store)
+        for photo, label, is_yes in given if dry_run else ():
+            self._verdicts[photo.path][fold(label)] = is_yes
+        accepted = sum(is_yes for *_, is_yes in given)
+        verb = "Would record" if dry_run else "Recorded"
+        log.info("%s your answers: %d yes and %d no.", verb, accepted, len(given) - accepted)
 
-    def by_photo(self) -> Iterator[tuple[Photo, list[Keyword], list[str], list[str]]]:
-        """Each photo, its wanted keywords, its rejected labels and its newly accepted ones."""
+    def edits(self) -> Iterator[KeywordEdit]:
+        """What is to happen to each photo, once the answers are settled."""
         wanted = defaultdict(list)
         left_out = defaultdict(list)
         for result, photo in self._lines:
@@ -81,7 +87,7 @@ class Decisions:
             verdicts = self._verdicts[photo.path]
             rejected = [label for label, is_yes in verdicts.items() if not is_yes]
             accepted = [label for label in verdicts if self._is_new_yes(photo, label)]
-            yield photo, wanted[photo.path], rejected, accepted
+            yield KeywordEdit(photo, add=wanted[photo.path], remove=rejected, restore=accepted)
 
     def _objection(self, keyword: Keyword, result: Result, photo: Photo) -> str | None:
         """Why a label is not to be written; "" if that needs no mention."""

@@ -1,7 +1,6 @@
 """Change the keywords of an XMP packet so that exactly ours can be taken out again."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from metaclassify.keywords.deletions import common_digests
 from metaclassify.keywords.fields import FIELD_NAMES, Fields, leaf
@@ -17,27 +16,27 @@ def merge(
     """Give the store's packet the user's keywords, ``ours`` and a record; return its fields."""
     before, record = packet.fields, store.record
     earlier = [*store.ours, *(keyword for keyword in record.keywords if keyword in store.stale)]
-    shown = store.fields.minus(earlier)
+    theirs, shown = before.minus(earlier), store.fields.minus(earlier)
     if not ours:
         packet.record = Record()
-        after = _without_made_fields(before.minus(earlier), store, shown)
-        packet.fields = after
-        return after
-    # Immich reads only the first field that it finds, so each new one gets every keyword.
-    theirs = _without_stale(before.minus(earlier), store) if before else shown
-    present = theirs.leaves()
-    missing = [keyword for keyword in shown.keywords() if leaf(keyword) not in present]
-    new_names = [name for name in FIELD_NAMES if name not in theirs.items]
-    theirs = theirs.plus(missing, theirs.items).plus(shown.keywords(), new_names)
-    kept = _without_stale(before.minus(k for k in earlier if k not in ours), store)
-    after = Fields({**theirs.items, **kept.items}).plus(missing).plus(ours)
+        packet.fields = left = _without_made_fields(theirs, store, shown)
+        return left
+    # Immich reads only the first field that it finds, so each field of ours has every keyword.
+    copies = [
+        name
+        for name in FIELD_NAMES
+        if name not in before.items or theirs.digest(name) == record.fields.get(name)
+    ]
+    theirs = _without_stale(theirs, store) if before else shown
+    keywords, present = shown.keywords(), theirs.leaves()
+    theirs = theirs.plus(keywords, copies).plus(k for k in keywords if leaf(k) not in present)
+    after = theirs.plus(ours)
     check_tag_count(max(map(len, after.items.values())))
-    made = {name: theirs.digest(name) for name in FIELD_NAMES if name not in before.items}
     packet.fields = after
-    packet.record = replace(
-        record,
+    packet.record = Record(
         keywords=tuple(ours),
-        fields={**record.fields, **made},
+        fields={**record.fields, **{name: theirs.digest(name) for name in copies}},
+        sidecar=record.sidecar,
         common=common_digests(theirs, list(store.stale)),
         deleted=tuple(deleted),
     )

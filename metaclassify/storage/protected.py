@@ -34,10 +34,15 @@ def check_outside_packages(path: Path) -> None:
 
 
 def is_photo_or_sidecar(file: Path) -> bool:
-    """Judge by the name, and else by the content, since a photo may have any name."""
+    """Judge by the name, and else by the content, since a photo may have any name.
+
+    The records that we keep beside photos count as sidecars.
+    """
     from PIL import Image
 
     if file.suffix.lower() in {*PHOTO_SUFFIXES, *RAW_SUFFIXES, ".xmp"}:
+        return True
+    if file.name.startswith((".metaclassify-added", ".metaclassify-answers")):
         return True
     try:
         Image.open(file, formats=["JPEG", "PNG", "TIFF", "WEBP", "GIF", "PSD"]).close()

@@ -188,3 +188,11 @@ def test_darktable_is_given_no_keyword_that_it_would_cut(library):
     (problem,) = apply_results(results, library.folder, application="darktable").problems
     assert "comma" in problem.cause
     assert library.field("subject") == ["dog"]
+
+
+def test_a_sidecar_that_an_application_may_not_find_is_named(library, caplog):
+    library.photo()
+    library.keywords("sea", name="a.JPG.XMP")
+    library.apply("dog", application="immich")
+    assert library.field("tags_list", "a.JPG.XMP") == ["sea", "dog"]
+    assert "may not find" in caplog.text

@@ -221,8 +221,19 @@ def test_any_history_leaves_the_users_keywords_as_the_user_left_them(library, se
             deleted |= ours & {word}
             mine, ours = mine - {word}, ours - {word}
             save()
-            library.apply()  # A deletion can be told from typing the word again only once it was seen.
+            library.apply()  # Until a run has seen it, typing the word again undoes it.
         assert library.state() == (sorted(mine), sorted(ours), sorted(deleted - mine)), (
             fields,
             history,
         )
+
+
+def test_a_field_that_we_made_catches_up_with_the_users_new_keywords(library):
+    library.photo()
+    library.sidecar(subject=["sea"])
+    library.apply("dog")
+    library.sidecar(subject=["sea", "dog", "pier"])
+    library.apply("sky")
+    assert sorted(library.field("tags_list")) == ["dog", "pier", "sea", "sky"]
+    library.undo()
+    assert (library.field("subject"), library.field("tags_list")) == (["sea", "pier"], [])

@@ -71,7 +71,10 @@ def test_a_file_that_appears_during_the_work_stays_and_so_does_the_work(path):
     assert contents(path.parent) == {"results.csv": "mine", "results.new-1.csv": "new"}
 
 
-@pytest.mark.parametrize("name", ["a.JPG", "a.nef", "a.jpg.xmp", "no ending", "A.photoslibrary/x"])
+@pytest.mark.parametrize(
+    "name",
+    ["a.JPG", "a.nef", "a.jpg.xmp", "no ending", ".metaclassify-added.json", "A.photoslibrary/x"],
+)
 def test_force_spares_photos_sidecars_and_packages(tmp_path, name):
     (tmp_path / name).parent.mkdir(exist_ok=True)
     Image.new("RGB", (8, 8)).save(tmp_path / name, "JPEG")
