@@ -14,7 +14,6 @@ from metaclassify.cli.sections import Sectioned
 from metaclassify.cli.source import source_options
 from metaclassify.collection import SPLITS, Collection, ReadOptions, read_collection
 from metaclassify.collection.candidates import candidate_keywords
-from metaclassify.collection.context import is_context_column
 from metaclassify.collection.context.values import format_time
 from metaclassify.collection.identity import identify
 from metaclassify.collection.photos import Context
@@ -29,7 +28,7 @@ _ENOUGH_EXAMPLES = 20
 
 
 @click.command("scan", cls=Sectioned)
-@click.argument("source", type=Path)
+@click.argument("sources", metavar="SOURCE...", type=Path, nargs=-1, required=True)
 @click.option(
     "-o", "--output", type=Path, metavar="OUT.jsonl", help="Write what was read of each photo."
 )
@@ -40,7 +39,7 @@ _ENOUGH_EXAMPLES = 20
 @force_option
 @source_options
 def command(
-    source: Path,
+    sources: tuple[Path, ...],
     output: Path | None,
     vocabulary: Path | None,
     measure: bool,
@@ -57,9 +56,9 @@ def command(
     """
     if output and output.suffix.lower() in {".csv", ".tsv", ".xlsx"}:
         raise SettingsError(f"{output}: scan writes JSON Lines; end the name in .jsonl")
-    [lines] = check_outputs({"scan": output}, [source, vocabulary, read_options], force)
+    [lines] = check_outputs({"scan": output}, [sources, vocabulary, read_options], force)
     check_exists(vocabulary, VOCABULARY)
-    collection = read_collection(source, read_options)
+    collection = read_collection(sources, read_options)
     if vocabulary:
         collection = _with_terms_as_labels(collection, read_vocabulary(vocabulary))
     summary = summarise(collection, identify([photo.path for photo in collection.photos]))
@@ -99,8 +98,11 @@ def _write_lines(collection: Collection, output: Output) -> None:
                 line["split"] = split
             if photo.absent is not None:
                 line["absent_labels"] = photo.absent
-            others = {k: x for k, x in (photo.metadata or {}).items() if not is_context_column(k)}
-            line = {**others, **line, **_context_columns(photo.context or Context())}
+            line = {
+                **(photo.metadata or {}),
+                **line,
+                **_context_columns(photo.context or Context()),
+            }
             file.write(json.dumps(line, ensure_ascii=False) + "\n")
 
 

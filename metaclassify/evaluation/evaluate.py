@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
+from scipy.special import expit
 
 from metaclassify.classifier.saving import load
 from metaclassify.classifier.trained import Classifier
@@ -17,7 +18,7 @@ from metaclassify.errors import SettingsError
 from metaclassify.evaluation.baselines import Task
 from metaclassify.evaluation.caveats import measure, subsets_of, warnings_of
 from metaclassify.evaluation.comparison import Comparison, compare
-from metaclassify.evaluation.known_events import scores_of
+from metaclassify.evaluation.known_events import context_shifts
 from metaclassify.evaluation.result import Evaluation
 from metaclassify.evaluation.selection import Selection, select
 from metaclassify.featurizer import Matrix, Source, read_source
@@ -91,7 +92,10 @@ def evaluate(
         thresholds = np.broadcast_to(calibration.least(choice), len(labels))
         collection, matrix = read_source(source, features, read_options)
         selection = select(classifier, collection, matrix, split=split, answers=answers, pool=pool)
-        scores = scores_of(classifier, selection, collection, matrix)
+        parts = classifier.in_parts(selection.photoset, selection.pool)
+        logits = np.concatenate([scored.logits for _, _, scored in parts])
+        shifts = context_shifts(classifier, selection, collection, matrix)
+        scores = expit(logits + shifts, dtype=float)
         chosen = calibration.choose(scores, choice)
 
     truth = selection.truth.closed_world()
@@ -107,7 +111,8 @@ def evaluate(
     if baselines:
         bank = classifier.bank
         task = Task.of(bank.voters, bank.votes, classifier.rule, selection.photoset)
-        comparison = compare(task, truth, scores)
+        # The baselines know nothing of events, so the model is compared without them too.
+        comparison = compare(task, truth, expit(logits, dtype=float))
     is_open = (truth != UNKNOWN) & ~selection.truth.by_answers
     return Evaluation(
         metrics=whole,

@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-from scipy.special import expit
 
 from metaclassify.classifier.source_scores import name_scores, score_all
 from metaclassify.classifier.trained import Classifier
@@ -15,20 +14,13 @@ from metaclassify.neighbours.context import ContextNeighbours
 from metaclassify.semantics.tagsets import places_in
 
 
-def scores_of(
+def context_shifts(
     classifier: Classifier, selection: Selection, collection: Collection, matrix: np.ndarray | None
-) -> np.ndarray:
-    """The selected photos' probabilities. Only labels that the model learned serve as context."""
-    labels = len(classifier.labels)
-    logits = score_all(selection.photoset, selection.pool, classifier.score, labels).logits
-    if classifier.featurizer.reads_context and selection.is_of_known_event.any():
-        logits = logits + _context_shifts(classifier, selection.photoset.seeds, collection, matrix)
-    return np.asarray(expit(logits, dtype=float))
-
-
-def _context_shifts(
-    classifier: Classifier, scored: np.ndarray, collection: Collection, matrix: np.ndarray | None
-) -> np.ndarray:
+) -> np.ndarray | float:
+    """What to add to the selected photos' logits. Only labels that the model learned count."""
+    if not (classifier.featurizer.reads_context and selection.is_of_known_event.any()):
+        return 0.0
+    scored = selection.photoset.seeds
     collection = without_class_folders(collection, classifier.vocabulary.words())
     photos, photoset, _ = classifier.featurize(collection, matrix)
     pool, terms = classifier.pool_for(photoset, None), classifier.vocabulary.terms

@@ -88,3 +88,15 @@ def test_a_photo_in_memory_scores_as_its_file(trained, rows):
     with open(path, "rb") as file:
         upload, stored = trained().predict(file, "paris"), trained().predict(path, "paris")
     assert (upload.id, upload.scores) == (stored.id, stored.scores)
+
+
+def test_known_events_are_scored_with_the_learned_labels_and_never_their_own(rows, tmp_path):
+    def figure(is_held_out):
+        for number, row in enumerate(rows):
+            row |= {"labels": "trip" * (number < 2 * EVENT_SIZE), "tags": ""}
+            row["split"] = "test" if is_held_out(number) else "train"
+        source = write_table(tmp_path / "t.csv", rows)
+        return metaclassify.evaluate(metaclassify.train(source), source).metrics["map_label"]
+
+    assert figure(lambda number: number % 2) == 100
+    assert figure(lambda number: number // EVENT_SIZE % 2) < 70

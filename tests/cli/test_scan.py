@@ -65,3 +65,14 @@ def test_never_replaces_its_source(run, table):
     for arguments in ((source, "-o", source), (table.parent, "-o", source), (table, "-o", table)):
         assert run("scan", *arguments).exit_code == 2
     assert source.read_text() == '{"file_name": "a.jpg"}'
+
+
+def test_context_is_counted_and_its_lines_read_the_same(run, table):
+    table.write_text("image,date,lat,lon,city\na.jpg,2019-05-04,38.5,-9,Lisboa\nb.jpg,,0,0,\n")
+    lines = table.with_name("read.jsonl")
+    result = run("scan", table, "-o", lines)
+    expected = {"With a capture time 1", "With a GPS position 1", "With place names 1"}
+    assert set(words(result.stdout)) >= expected
+    first = json.loads(lines.read_bytes().splitlines()[0])
+    lines.write_text(json.dumps({key: first[key] for key in ("image", "taken", "gps", "places")}))
+    assert set(words(run("scan", lines).stdout)) >= expected

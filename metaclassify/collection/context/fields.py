@@ -42,7 +42,7 @@ FIELDS = COLUMNS | {"gpslatituderef", "gpslongituderef", "gpsstatus", "model", "
 
 _SCANNER = re.compile(r"scan|perfection|\bls-\d|opticfilm|fastfoto|frontier|\bqss|\bsp-\d", re.I)
 _SCANNED_SOURCES = {"1", "2", "film scanner", "reflection print scanner"}
-_DECIMAL_PAIR = re.compile(r"\W*?(-?\d+\.\d+)[,; ]+(-?\d+\.\d+)\W*")
+_DECIMAL_PAIR = re.compile(r"\W*?(-?\d+(?:\.\d+)?)(?:[,;]? +|[,;](?=.*\.))(-?\d+(?:\.\d+)?)\W*")
 # What cameras, phones and export tools write where a person wrote nothing.
 _DEFAULT_TEXT = re.compile(
     r".*\bdigital (still )?camera|.*<.*samsung.*>|(sony )?dsc|default|untitled|none|null|n/?a|nan"
