@@ -5,8 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 
 from metaclassify.collection.photos import Context, Photo
 from metaclassify.keywords.spelling import fold
@@ -125,6 +123,8 @@ def _by_place(contexts: Sequence[Context]) -> Iterator[Grouping]:
     rows = np.flatnonzero([context.position is not None for context in contexts])
     if not len(rows):
         return
+    from scipy.spatial import KDTree
+
     points = points_on_earth(np.array([x.position for x in contexts if x.position is not None]))
     for metres in _METRES:
         cells, cell_of = np.unique(points // metres, axis=0, return_inverse=True)
@@ -148,5 +148,7 @@ def _by_name(kind: str, members: Sequence[tuple[int, Hashable]]) -> Grouping:
 
 
 def _components(first: np.ndarray, second: np.ndarray, count: int) -> np.ndarray:
+    from scipy.sparse.csgraph import connected_components
+
     graph = sparse.coo_array((np.ones(len(first)), (first, second)), (count, count))
     return np.asarray(connected_components(graph, directed=False)[1])

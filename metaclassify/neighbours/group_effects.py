@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from metaclassify.neighbours.events import Grouping
@@ -73,6 +72,7 @@ def _z_score(values: np.ndarray, truth: np.ndarray, expected: np.ndarray) -> flo
 
 def _fit(inputs: np.ndarray, offsets: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, float]:
     """Logistic regression in which all weights after the first two are at least 0; and its loss."""
+    from scipy.optimize import minimize
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         logits = offsets + inputs @ weights
