@@ -1,12 +1,13 @@
 """The default model's accuracy on the two MIRFLICKR tasks, beside scikit-learn's.
 
-python benchmarks/accuracy.py FOLDER_WITH_THE_TWO_TABLES [--split val] [--backbone NAME]
+python benchmarks/accuracy.py FOLDER_WITH_THE_TWO_TABLES [--split val] [--scenes TABLE]
 """
 
 import time
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import click
@@ -84,7 +85,7 @@ def peer(collection: Collection, split: str, options: dict) -> Figures:
         )
         parts.append(
             (
-                photoset.features,
+                [photoset.features, *photoset.blocks.values()],
                 [x.tags for x in photos],
                 truth_of(photos, Vocabulary.of(collection.labels)).values,
             )
@@ -97,6 +98,22 @@ def peer(collection: Collection, split: str, options: dict) -> Figures:
 
 def map_label(classifier: metaclassify.Classifier, collection: Collection, split: str) -> float:
     return metaclassify.evaluate(classifier, collection, split=split).metrics["map_label"]
+
+
+def scenes(table: Path, backbone: str) -> float:
+    """map_label by five-fold cross-validation."""
+    collection = read_collection(table)
+    vocabulary, folds = Vocabulary.of(collection.labels), np.arange(len(collection)) % 5
+    scores = np.zeros((len(collection), len(vocabulary.terms)))
+    for fold in range(5):
+        known, new = (compress(collection.photos, x) for x in (folds != fold, folds == fold))
+        training = collection.with_photos(replace(photo, split="train") for photo in known)
+        classifier = metaclassify.train(training, backbone=backbone)
+        predictions = classifier.annotate(collection.with_photos(new), neighbours=False)
+        scores[folds == fold] = [
+            [x.scores.get(y, 0) for y in vocabulary.names] for x in predictions
+        ]
+    return metrics.map_label(truth_of(collection.photos, vocabulary).values, scores)
 
 
 # Each with its tasks, and whether it is repeated for every seed.
@@ -116,7 +133,17 @@ PARTS = {
 @click.option("--split", default="test", type=click.Choice(["val", "test"]))
 @click.option("--backbone", default="clip-b32")
 @click.option("--seeds", default=3)
-def main(folder: Path, parts: tuple[str, ...], split: str, backbone: str, seeds: int) -> None:
+@click.option("--scenes", "scenes_table", type=click.Path(exists=True, path_type=Path))
+def main(
+    folder: Path,
+    parts: tuple[str, ...],
+    split: str,
+    backbone: str,
+    seeds: int,
+    scenes_table: Path | None,
+) -> None:
+    if scenes_table:
+        print(f"scenes, cross-validated {scenes(scenes_table, backbone):.2f}", flush=True)
     tasks = {task: read_collection(folder / f"{task}.csv") for task in ("concepts", "keywords")}
     for measure, names, is_repeated in (PARTS[part] for part in parts or PARTS):
         for task in names:

@@ -6,18 +6,21 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 from sklearn.multiclass import OneVsRestClassifier
-from sklearn.preprocessing import normalize
+from sklearn.preprocessing import StandardScaler, normalize
 
-Part = tuple[np.ndarray, list[tuple[str, ...]], np.ndarray]
-"""Features, tags and truth."""
+Part = tuple[list[np.ndarray], list[tuple[str, ...]], np.ndarray]
+"""The same blocks of image features that we have, the tags, and the truth."""
 
 
 def tuned_logistic(train: Part, val: Part, test: Part) -> np.ndarray:
     words = CountVectorizer(analyzer=list, binary=True, dtype=np.float32).fit(train[1])
-    centre = normalize(train[0]).mean(axis=0)
+    scalers = [StandardScaler().fit(np.float32(block)) for block in train[0]]
 
     def inputs(part: Part, tag_weight: float) -> sparse.csr_matrix:
-        pixels = normalize(np.float32(normalize(part[0]) - centre))
+        blocks = [
+            normalize(s.transform(np.float32(x))) for s, x in zip(scalers, part[0], strict=True)
+        ]
+        pixels = np.hstack(blocks) / np.float32(len(blocks) ** 0.5)
         return sparse.hstack([pixels, words.transform(part[1]) * tag_weight], format="csr")
 
     def fitted(tag_weight: float) -> tuple[float, np.ndarray]:

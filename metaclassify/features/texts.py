@@ -6,12 +6,17 @@ from functools import partial
 import numpy as np
 
 from metaclassify.encoders import Backbone
-from metaclassify.features.cache import Computed, cached_vectors
+from metaclassify.features.cache import STORED_AS, Computed, cached_vectors
 from metaclassify.parallel import as_completed, batched
 from metaclassify.progress import progress
+from metaclassify.storage import cache_folder
 
 CAPTION = "a photo of {}"
 _TEXTS_PER_TASK = 256
+_MOST_RECENT = 100_000
+
+_recent: dict[str, dict[str, np.ndarray]] = {}
+"""By cache and caption. Training reads each tag's vector many times, and SQLite is slow at it."""
 
 
 def text_vectors(words: Sequence[str], encoder: Backbone, caption: str = CAPTION) -> np.ndarray:
@@ -28,4 +33,14 @@ def text_vectors(words: Sequence[str], encoder: Backbone, caption: str = CAPTION
     # JSON can carry half of a surrogate pair, which no tokenizer takes.
     captions = [caption.format(word).encode(errors="replace").decode() for word in words]
     name = f"text-vectors-{encoder.key}-{dtype}"
-    return cached_vectors(name, captions, encoder.text_width, compute)[0]
+    key = str(cache_folder() / name)
+    recent = _recent.get(key, {})
+    if unseen := [x for x in captions if x not in recent]:
+        if len(recent) > _MOST_RECENT:
+            recent, unseen = {}, captions
+        vectors, _ = cached_vectors(name, unseen, encoder.text_width, compute)
+        if len(unseen) == len(captions) > _MOST_RECENT:
+            return vectors
+        recent.update(zip(unseen, vectors, strict=True))
+        _recent[key] = recent
+    return np.array([recent[x] for x in captions], STORED_AS).reshape(-1, encoder.text_width)

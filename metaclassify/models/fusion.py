@@ -12,6 +12,7 @@ HEADS = 4
 PRIORS = 2
 """Each label's name logit and tag lift."""
 _UNITS_A_HEAD = 32
+_REJECTION = 8.0
 
 
 @dataclass(frozen=True)
@@ -56,13 +57,11 @@ def image_features(inputs: Inputs) -> Tensor:
     return join([layers.UnitNormalization()(x) for x in (inputs.features, *inputs.blocks)])
 
 
-def less_novelty(logits: Tensor, inputs: Inputs, kernel: np.ndarray, bias: np.ndarray) -> Tensor:
-    """Lower all the logits of a photo that is far from every label's centroid."""
-    familiarity = layers.Dense(len(bias), name="familiarity")
-    nearness = familiarity(layers.UnitNormalization()(inputs.used["features"]))
-    familiarity.set_weights([kernel, bias])
-    nearest = layers.GlobalMaxPooling1D()(_as_column(nearness))
-    return layers.Subtract()([logits, layers.ReLU()(layers.Rescaling(-1.0)(nearest))])
+def reject_unnamed(logits: Tensor, inputs: Inputs, least: float) -> Tensor:
+    """Lower all the logits of a photo for which no label's name has a logit of ``least``."""
+    best = layers.GlobalMaxPooling1D()(inputs.raw("names", inputs.spec.labels, 1))
+    penalty = layers.ReLU()(layers.Rescaling(-_REJECTION, offset=_REJECTION * least)(best))
+    return layers.Subtract()([logits, penalty])
 
 
 def linear(

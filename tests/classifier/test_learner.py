@@ -157,6 +157,20 @@ def test_unknown_cells_are_not_noes(table, tmp_path):
     assert f1(chosen, np.array([row["red"] == 1 for row in rows])) > 0.95
 
 
+def test_a_model_that_saw_only_red_and_green_photos_calls_blue_ones_neither(table):
+    collection = read_collection(table)
+
+    def only(*colours):
+        photos = (
+            replace(x, labels=(*{*x.labels} & {*COLOURS},), tags=()) for x in collection.photos
+        )
+        return collection.with_photos(x for x in photos if x.labels in [*zip(colours)])
+
+    model = metaclassify.train(only("red", "green"))
+    assert not any(x.labels for x in model.annotate(only("blue")))
+    assert all(x.labels == ["red"] for x in model.annotate(only("red")))
+
+
 def test_learning_on_the_spot_needs_no_tensorflow(table):
     code = """
 import sys, toy, metaclassify, metaclassify.encoders

@@ -8,7 +8,6 @@ from sklearn.metrics import roc_auc_score
 from metaclassify.classifier.proposals import _areas_under_curves
 from metaclassify.methods.fusion import active_learning, keyword_learning
 from metaclassify.methods.fusion.completeness import calibrate_on_keywords
-from metaclassify.methods.fusion.novelty import familiarity
 
 
 @pytest.mark.parametrize("photos", [12, 60], ids=["dual", "primal"])
@@ -70,17 +69,6 @@ def test_estimates_hold_the_truth_when_the_logits_are_calibrated():
     assert many.recall == pytest.approx(chosen[truth].mean(), abs=0.03)
     assert np.ptp(few.precision_interval) > np.ptp(many.precision_interval)
     assert (few.would_gain, many.would_gain) == (True, False)
-
-
-def test_a_photo_unlike_every_label_is_unfamiliar():
-    random = np.random.default_rng(0)
-    dogs, flowers, others = np.eye(3, 30)[:, None] + random.normal(0, 0.1, (3, 100, 30))
-    kernel, bias = familiarity(np.vstack([dogs, flowers]), np.repeat(np.eye(2, dtype=int), 100, 0))
-    for photos, share in ((dogs, 0.97), (others, 0)):
-        directions = photos / np.linalg.norm(photos, axis=1, keepdims=True)
-        assert ((directions @ kernel + bias).max(axis=1) > 0).mean() == pytest.approx(
-            share, abs=0.03
-        )
 
 
 def test_areas_under_curves_equal_scikit_learn():

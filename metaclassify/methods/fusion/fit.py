@@ -19,7 +19,7 @@ from metaclassify.methods.fusion.keyword_learning import MAX_PHOTOS, KeywordMode
 from metaclassify.methods.fusion.stacking import fit_stack, labelled_rows, recipe_for
 from metaclassify.methods.interface import Fitted, LabelSummary
 from metaclassify.models import fusion
-from metaclassify.models.blocks import Inputs
+from metaclassify.models.blocks import Inputs, Tensor
 from metaclassify.models.spec import SCALING_SAMPLE, ModelSpec, log_odds
 from metaclassify.neighbours.bank import Bank
 from metaclassify.parallel import slices
@@ -33,6 +33,7 @@ _COMPLETE = 0.7
 # The linear model does as well as the stack on fewer keyworded photos, or examples, than these.
 _LEAST_KEYWORDED = 1000
 _LEAST_KEYWORDS = 10
+_FEW_PHOTOS = 600
 
 
 def fit_fusion(data: TrainingData) -> Fitted:
@@ -49,7 +50,7 @@ def fit_fusion(data: TrainingData) -> Fitted:
     values = np.where(is_complete, data.truth.closed_world(), data.truth.values)
     data = replace(data, bank=Bank(data.bank.pool, values[data.bank_rows]))
     targets = np.where(is_stacked, values, np.int8(UNKNOWN))
-    linear_labels, train = np.flatnonzero(~is_stacked), labelled_rows(data, targets, "train")
+    train = labelled_rows(data, targets, "train")
     by_name = data.rare_labels("are scored by their names", unless_answered=True)
 
     start_afresh(settings.seed)
@@ -63,18 +64,20 @@ def fit_fusion(data: TrainingData) -> Fitted:
             inputs, image, data, targets, keywords.zero_shot
         )
         calibration = calibrate(held_out, held_truth, per_label=settings.loss == "bce")
-    estimates = _fit_linear(keywords, data, seen, linear_labels)
-    if len(linear_labels):
-        linear = keywords.linear
-        linear.scale(np.flatnonzero(is_stacked), 0.0)
-        mix = np.column_stack([linear.name_weights, linear.tag_weights, is_stacked])
-        image_weights = linear.image_weights * keywords.scaler.gain
-        logits = fusion.linear(inputs, image, logits, mix, image_weights, linear.intercepts)
+    calibration = calibration.except_for(np.flatnonzero(~is_stacked).tolist(), zero_shot=by_name)
+    shares = is_stacked * _share_of_stack(len(train), settings.loss)
+    estimates, lift = {}, None
+    if (shares < 1).any():
+        estimates, lift = (
+            _fit_linear(keywords, data, seen, np.flatnonzero(shares < 1)),
+            keywords.lift,
+        )
+        logits = _with_linear(inputs, image, logits, keywords, shares, calibration)
+    if (least := _open_set_cutoff(data, keywords, train)) is not None:
+        logits = fusion.reject_unnamed(logits, inputs, least)
     model = keras.Model(inputs.used, layers.Identity(name="logits")(logits))
 
-    calibration = calibration.except_for(linear_labels.tolist(), zero_shot=by_name)
     answers = data.truth.by_answers[seen].sum(axis=0)
-    lift = keywords.lift if len(linear_labels) else None
     input_names = {name: name for name in inputs.used}
     recipe = recipe_for(settings, max(len(train), 1), len(is_stacked))
     return Fitted(
@@ -86,7 +89,7 @@ def fit_fusion(data: TrainingData) -> Fitted:
         kept_step=recipe.steps,
         held_out_logits=held_out,
         held_out_truth=held_truth,
-        summaries=_summaries(data.truth[seen], keywords, is_complete, estimates),
+        summaries=_summaries(data.truth[seen], keywords, is_stacked, is_complete, estimates),
     )
 
 
@@ -103,6 +106,42 @@ def _route(truth: Truth, coverage: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     is_stacked = (yeses >= LEAST_EXAMPLES) & (noes >= LEAST_EXAMPLES) & (2 * yeses >= keywords)
     is_stacked &= yeses + noes >= np.maximum(truth.by_answers.sum(axis=0), (yeses + noes).max() / 8)
     return is_stacked, is_complete & is_stacked
+
+
+def _share_of_stack(photos: int, loss: str) -> float:
+    """From a few hundred labelled photos or less, the linear model has much to add."""
+    return photos / (photos + 100) if photos < _FEW_PHOTOS and loss == "bce" else 1.0
+
+
+def _with_linear(
+    inputs: Inputs,
+    image: Tensor,
+    stacked: Tensor | None,
+    keywords: KeywordModel,
+    shares: np.ndarray,
+    calibration: Calibration,
+) -> Tensor:
+    """Logits that, once calibrated, are the weighted mean of the two models' log-odds."""
+    linear = keywords.linear
+    linear.intercepts[:] -= calibration.intercepts
+    linear.scale(np.arange(len(shares)), (1 - shares) / calibration.slopes)
+    mix = np.column_stack([linear.name_weights, linear.tag_weights, shares])
+    image_weights = linear.image_weights * keywords.scaler.gain
+    return fusion.linear(inputs, image, stacked, mix, image_weights, linear.intercepts)
+
+
+def _open_set_cutoff(data: TrainingData, keywords: KeywordModel, train: np.ndarray) -> float | None:
+    """Trained on dogs and flowers alone, a stack takes whatever is no dog for a flower.
+
+    So if nearly every training photo has a label, and a label's name fits nearly all of them, a
+    photo that no name fits as well is taken for something else.
+    """
+    sample = train[:SCALING_SAMPLE]
+    if not len(sample) or (data.truth.values[sample] == YES).any(axis=1).mean() < 0.9:
+        return None
+    best = keywords.zero_shot.logits(data.photoset.take(sample)).max(axis=1)
+    least = float(np.quantile(best, 0.08))
+    return min(least, -1.5) if least > -3.5 else None
 
 
 def _spec(data: TrainingData, keywords: KeywordModel, truth: np.ndarray) -> ModelSpec:
@@ -122,8 +161,6 @@ def _fit_linear(
     keywords: KeywordModel, data: TrainingData, seen: np.ndarray, labels: np.ndarray
 ) -> dict[int, Estimate]:
     """Correct these labels by their answers and cells, and estimate how good each is then."""
-    if not len(labels):
-        return {}
     photoset, truth = data.photoset, data.truth
     # Every photo that says something of these labels, and a sample of the others.
     is_telling = truth.by_answers | ((truth.values == YES) & ~truth.by_keywords)
@@ -157,7 +194,11 @@ def _fit_linear(
 
 
 def _summaries(
-    truth: Truth, keywords: KeywordModel, is_complete: np.ndarray, estimates: dict[int, Estimate]
+    truth: Truth,
+    keywords: KeywordModel,
+    is_stacked: np.ndarray,
+    is_complete: np.ndarray,
+    estimates: dict[int, Estimate],
 ) -> dict[int, LabelSummary]:
     """For the labels whose held-out figures do not tell the whole story."""
     written = truth.written.sum(axis=0)
@@ -165,7 +206,7 @@ def _summaries(
         label: LabelSummary(
             keywords=int(written[label]),
             coverage=float(keywords.completeness.coverage[label]),
-            estimate=asdict(estimates[label]) if label in estimates else None,
+            estimate=None if is_stacked[label] else asdict(estimates[label]),
         )
-        for label in sorted({*estimates, *np.flatnonzero(is_complete).tolist()})
+        for label in np.flatnonzero(~is_stacked | is_complete).tolist()
     }

@@ -44,7 +44,7 @@ class FusionInputs:
 
     def __call__(self, photos: PhotoSet, pool: Pool) -> tuple[ModelInputs, Matches]:
         inputs, name_logits = base_inputs(photos, self.settings), self.name_scorer.logits(photos)
-        own = dict(inputs.own)
+        own = {**inputs.own, "names": name_logits[..., None]}
         if self.meta_features is None:
             matches = pool.nearest(photos, self.settings.neighbours, self.settings.M)
         else:

@@ -104,7 +104,7 @@ class LinearModel:
 
     def scale(self, columns: int | np.ndarray, factors: float | np.ndarray) -> None:
         for weights in vars(self).values():
-            weights[..., columns] *= factors
+            weights[..., columns] *= np.float32(factors)
 
     def correct(self, column: int, correction: Correction) -> None:
         self.scale(column, 1 + correction.slope)

@@ -13,14 +13,12 @@ from metaclassify.methods.fusion.base_learners import fit_base_learners
 from metaclassify.methods.fusion.inputs import base_inputs
 from metaclassify.methods.fusion.label_names import LabelNames, NameScorer
 from metaclassify.methods.fusion.meta_features import META_FEATURES, MetaFeatures
-from metaclassify.methods.fusion.novelty import familiarity, is_closed_set
 from metaclassify.methods.fusion.tag_statistics import TagStatistics, regression_targets
 from metaclassify.models.blocks import Inputs, Tensor
 from metaclassify.models.feed import shuffled_passes
-from metaclassify.models.fusion import HEADS, MetaLearner, Stack, less_novelty, stack
+from metaclassify.models.fusion import HEADS, MetaLearner, Stack, stack
 from metaclassify.models.inputs import ModelInputs
 from metaclassify.models.scoring import Scorer
-from metaclassify.models.spec import SCALING_SAMPLE
 from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.neighbours.protocols import uniform_hash
 from metaclassify.parallel import slices
@@ -74,13 +72,7 @@ def fit_stack(
         logits = Scorer(network.model)(replace(own, own={**own.own, "meta_features": stacked}))
         held_out, held_truth = np.vstack([held_out, logits]), np.vstack([held_truth, truth[val]])
 
-    logits = network.model.outputs[0]
-    if is_closed_set(truth[train]):
-        some = train[:SCALING_SAMPLE]
-        logits = less_novelty(
-            logits, inputs, *familiarity(data.photoset.features[some], truth[some])
-        )
-    return FittedStack(logits, meta_features, held_out, held_truth)
+    return FittedStack(network.model.outputs[0], meta_features, held_out, held_truth)
 
 
 def labelled_rows(data: TrainingData, truth: np.ndarray, split: str) -> np.ndarray:
