@@ -8,7 +8,8 @@ from numba import njit
 from metaclassify.errors import MissingDependencyError
 from metaclassify.features.geometry import unit
 from metaclassify.neighbours.cosine import as_cosines, whole_numbers
-from metaclassify.neighbours.ranking import Matches, beats, offer, ring_starts
+from metaclassify.neighbours.kernels import beats, offer
+from metaclassify.neighbours.ranking import Matches, ring_starts
 from metaclassify.parallel import in_threads, slices
 
 # A sum of unrelated tags lies between clusters, so 99% of its neighbours take this many to find.

@@ -1,10 +1,9 @@
 """Exact nearest neighbours by cosine similarity."""
 
 import numpy as np
-from numba import njit
 
 from metaclassify.features.geometry import unit
-from metaclassify.neighbours.ranking import Matches, offer, ring_starts
+from metaclassify.neighbours.ranking import Matches, ring_starts
 from metaclassify.parallel import slices
 
 # Unit vectors times this, rounded, have dot products below 2**24, which float32 sums exactly.
@@ -31,6 +30,8 @@ class CosineIndex:
 
     def search(self, vectors: np.ndarray, seeds: np.ndarray, k: int) -> Matches:
         """The ``k`` photos nearest to each query, among those at less than a right angle."""
+        from metaclassify.neighbours.kernels import select_largest
+
         starts, found = ring_starts(seeds), Matches.none(len(vectors), k)
         for some in slices(len(vectors), _QUERY_BATCH_SIZE):
             queries = whole_numbers(vectors[some])
@@ -40,25 +41,7 @@ class CosineIndex:
                 np.zeros((len(queries), k), np.uint64),
             )
             for part, block in zip(self._parts, self._blocks, strict=True):
-                _select(queries @ block.T, part.start, self._seeds[part], starts[some], *lists)
+                select_largest(
+                    queries @ block.T, part.start, self._seeds[part], starts[some], *lists
+                )
         return as_cosines(found)
-
-
-@njit(nogil=True, cache=True)
-def _select(
-    products: np.ndarray,
-    offset: int,
-    seeds: np.ndarray,
-    starts: np.ndarray,
-    all_rows: np.ndarray,
-    all_similarities: np.ndarray,
-    all_waits: np.ndarray,
-) -> None:
-    for query, line in enumerate(products):
-        rows, similarities, waits = all_rows[query], all_similarities[query], all_waits[query]
-        least = max(similarities[-1], np.float32(1))
-        for photo in range(len(line)):
-            if line[photo] >= least:
-                wait = seeds[photo] - starts[query]
-                offer(offset + photo, line[photo], wait, rows, similarities, waits)
-                least = max(similarities[-1], np.float32(1))

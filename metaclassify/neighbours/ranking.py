@@ -8,7 +8,6 @@ tags get different neighbours, and a search can stop early within a run of ties.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 EMPTY = -1
 
@@ -34,28 +33,3 @@ class Matches(NamedTuple):
 
 def ring_starts(seeds: np.ndarray) -> np.ndarray:
     return seeds * np.uint64(0x9E3779B97F4A7C15)
-
-
-@njit(nogil=True, cache=True, inline="always")
-def beats(similarity: float, wait: np.uint64, other: float, other_wait: np.uint64) -> bool:
-    return bool(similarity > other or (similarity == other and wait < other_wait))
-
-
-@njit(nogil=True, cache=True, inline="always")
-def offer(
-    row: int,
-    similarity: float,
-    wait: np.uint64,
-    rows: np.ndarray,
-    similarities: np.ndarray,
-    waits: np.ndarray,
-) -> None:
-    """Put a match into one query's sorted lists; ``wait`` is how far round the ring it is."""
-    place = len(rows)
-    while place and beats(similarity, wait, similarities[place - 1], waits[place - 1]):
-        place -= 1
-        if place + 1 < len(rows):
-            rows[place + 1], waits[place + 1] = rows[place], waits[place]
-            similarities[place + 1] = similarities[place]
-    if place < len(rows):
-        rows[place], similarities[place], waits[place] = row, similarity, wait
