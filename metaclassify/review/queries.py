@@ -152,6 +152,7 @@ def _figure(value: float, low: float, high: float) -> Json | None:
 
 def _next_label(now: Suggestions, taught: str) -> str | None:
     """Of the labels that more answers would help, the one with most suggestions to review."""
-    counts = sorted(now.counts(), key=lambda count: -count["open"])
+    learned = (count for count in now.counts() if count["isLearned"])
+    counts = sorted(learned, key=lambda count: -count["open"])
     others = (count["name"] for count in counts if count["open"] and count["name"] != taught)
     return next((label for label in others if now.estimate(label).would_gain), None)

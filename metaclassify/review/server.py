@@ -128,6 +128,7 @@ def _calls(session: Session) -> dict[str, Callable[..., Any]]:
         "explain": with_suggestions(queries.explain),
         "answer": session.answer,
         "add-label": session.add_label,
+        "learn": session.learn,
         "teach": with_suggestions(queries.teach),
         "search": with_suggestions(queries.search),
         "save-model": session.save_model,

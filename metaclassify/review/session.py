@@ -56,17 +56,18 @@ class Session:
         self._is_loaded = False
         self._store_stamp = ""
         self._restored: set[tuple[int, str]] = set()
+        self._taught: list[str] = []
         self._saved_models: set[str] = set()
 
     def load(self) -> None:
         """Compute the features, and learn anew as photos arrive. Returns when all are in."""
         for photos in self.loading:
-            learner = self._classifier.learner(photos, answers=self._store)
-            fresh = Suggestions(learner)
-            fresh.answers[:] = learner.answers
+            fresh = Suggestions(self._classifier.learner(photos, answers=self._store))
+            self._catch_up(fresh)  # Most of the work is done before the page has to wait.
             fresh.update()
             with self._lock:
                 if earlier := self._suggestions:
+                    self._catch_up(fresh)
                     fresh.add_labels(earlier.labels)
                     fresh.set_keywords(earlier.photos)
                 self._suggestions = fresh
@@ -146,6 +147,13 @@ class Session:
             self._version += 1
             return now.labels[now.column(name)]
 
+    def learn(self, label: str) -> None:
+        """Begin to suggest a label that had only answers so far."""
+        with self.current() as now:
+            now.learn(label)
+            self._taught.append(label)
+            self._version += 1
+
     def read_keywords(self) -> None:
         """Read the photos' keywords again, since we or another program may have changed them."""
         photos = read_collection(self._source, self._read_options).photos
@@ -166,6 +174,11 @@ class Session:
         metaclassify.train(photos, vocabulary=vocabulary, answers=self._table).save(output)
         self._saved_models.add(file)
         return file
+
+    def _catch_up(self, fresh: Suggestions) -> None:
+        for label in list(self._taught):
+            fresh.add_labels([label])
+            fresh.learn(label)
 
     def _read_answers(self, now: Suggestions) -> None:
         """Pass on every answer in which the disk and the suggestions differ."""

@@ -10,6 +10,7 @@ import numpy as np
 from metaclassify.classifier.learner import Learner
 from metaclassify.collection import Photo
 from metaclassify.collection.labels import NO, UNKNOWN, YES, implications
+from metaclassify.collection.vocabulary import Vocabulary
 from metaclassify.errors import InputError
 from metaclassify.keywords.spelling import distinct, fold
 from metaclassify.methods.fusion.active_learning import Estimate
@@ -36,6 +37,8 @@ class Suggestions:
     """A learner's verdicts, and the answers and keywords beside them, as (photos, labels) arrays.
 
     The page knows a photo by its key, which is its row in the source and so never changes.
+    A label that the learner lacks, such as a keyword typed for one photo, only has answers. It gets
+    suggestions once somebody chooses to teach it.
     """
 
     def __init__(self, learner: Learner) -> None:
@@ -46,15 +49,17 @@ class Suggestions:
         """The rows that have each identity."""
         for row, identity in enumerate(learner.ids):
             self.copies.setdefault(identity, []).append(row)
-        self.labels: list[str] = []
-        self._columns: dict[str, int] = {}
+
+        self.vocabulary = learner.vocabulary
+        self.answers = np.array(learner.answers, order="F")
+        self.probabilities = np.zeros_like(self.answers, np.float32)
+        self.chosen = np.zeros_like(self.answers, bool)
+        self._stale = set(range(len(learner.labels)))
         self._counts: dict[int, Json] = {}
         self._estimates: dict[int, Estimate] = {}
-        self._stale: set[int] = set()
-        self.answers = np.zeros((len(self.photos), 0), np.int8)
-        self.probabilities = np.zeros(self.answers.shape, np.float32)
-        self.chosen = np.zeros(self.answers.shape, bool)
-        self._follow_labels()
+        self._unlearned: dict[int, set[int]] = {}
+        """For each label that the learner lacks, the rows whose answers it has yet to hear."""
+        self._index_labels()
 
     @cached_property
     def texts(self) -> list[str]:
@@ -73,17 +78,36 @@ class Suggestions:
         return [self._columns[word] for word in map(fold, words) if word in self._columns]
 
     def add_labels(self, names: Iterable[str]) -> None:
-        if new := [name for name in distinct(names) if not self.columns_of([name])]:
-            for name in new:
-                self.learner.add_label(name)
-            self._follow_labels()
+        """Make room for answers to these labels, if they are new."""
+        new = Vocabulary.of(name for name in distinct(names) if not self.columns_of([name])).terms
+        if not new:
+            return
+        self._unlearned |= {len(self.labels) + place: set() for place in range(len(new))}
+        self.vocabulary = Vocabulary(self.vocabulary.terms + new)
+        more = [(0, 0), (0, len(new))]
+        self.answers = np.pad(self.answers, more, constant_values=UNKNOWN)
+        self.probabilities = np.pad(self.probabilities, more)
+        self.chosen = np.pad(self.chosen, more)
+        self._index_labels()
+
+    def learn(self, label: str) -> None:
+        """Have the learner suggest a label, if it does not yet."""
+        column = self.column(label)
+        if column in self._unlearned:
+            self.learner.add_label(self.labels[column])
+            for row in self._unlearned.pop(column):
+                self.learner.answer(row, self.labels[column], VERDICTS[self.answers[row, column]])
+            self._stale.add(column)
 
     def answer(self, key: int, label: str) -> bool | None:
         return VERDICTS[self.answers[self.row(key), self.column(label)]]
 
     def set_answer(self, row: int, label: str, is_yes: bool | None) -> None:
         column = self.column(label)
-        self.learner.answer(row, self.labels[column], is_yes)
+        if column in self._unlearned:
+            self._unlearned[column].add(row)
+        else:
+            self.learner.answer(row, self.labels[column], is_yes)
         self.answers[row, column] = VALUES[is_yes]
         self._stale.update(self._families[column])
 
@@ -96,8 +120,11 @@ class Suggestions:
     def update(self) -> None:
         """Score the labels that answers have touched; a large archive has no time for all."""
         for column in sorted(self._stale):
-            self.probabilities[:, column] = self.learner.scores(self.labels[column])
-            self.chosen[:, column] = self.learner.chosen_for(self.labels[column])
+            if column in self._unlearned:
+                self.probabilities[:, column] = self.answers[:, column] == YES
+            else:
+                self.probabilities[:, column] = self.learner.scores(self.labels[column])
+                self.chosen[:, column] = self.learner.chosen_for(self.labels[column])
             self._counts.pop(column, None)
             self._estimates.pop(column, None)
         self._stale.clear()
@@ -115,7 +142,8 @@ class Suggestions:
             if column not in self._counts:
                 tally = np.bincount(self.states(columns=column), minlength=len(State)).tolist()
                 by_state = {state.name.lower(): tally[state] for state in State}
-                self._counts[column] = {"name": label, **by_state}
+                is_learned = column not in self._unlearned
+                self._counts[column] = {"name": label, "isLearned": is_learned, **by_state}
         return [self._counts[column] for column in range(len(self.labels))]
 
     def estimate(self, label: str) -> Estimate:
@@ -123,26 +151,16 @@ class Suggestions:
             self._estimates[column] = self.learner.estimate(label)
         return self._estimates[column]
 
-    def _follow_labels(self) -> None:
-        """Make room for the labels that the learner has gained."""
-        known, self.labels = len(self.labels), self.learner.labels
+    def _index_labels(self) -> None:
+        self.labels = self.vocabulary.names
         self._columns = {fold(label): column for column, label in enumerate(self.labels)}
-        self._stale.update(range(known, len(self.labels)))
-        # An answer about a label also bears on those that share a branch of the vocabulary.
-        lineage = implications(self.learner.vocabulary).astype(int)
-        self._families = (lineage @ lineage.T).tolil().rows
-
-        def widened(array: np.ndarray, value: int) -> np.ndarray:
-            wider = np.full((len(array), len(self.labels)), value, array.dtype, "F")
-            wider[:, :known] = array
-            return wider
-
-        self.answers = widened(self.answers, UNKNOWN)
-        self.probabilities, self.chosen = widened(self.probabilities, 0), widened(self.chosen, 0)
+        # An answer about a label also bears on its broader and narrower terms.
+        lineage = implications(self.vocabulary)
+        self._families = (lineage + lineage.T).tolil().rows
         self._mark_keywords()
 
     def _mark_keywords(self) -> None:
-        meanings = self.learner.vocabulary.meanings()
+        meanings = self.vocabulary.meanings()
         self.carried = np.zeros(self.answers.shape, bool, "F")
         self.written = np.zeros(self.answers.shape, bool, "F")
         for row, photo in enumerate(self.photos):

@@ -152,7 +152,7 @@ def _reversed(edit: KeywordEdit, suggestions: Suggestions) -> KeywordEdit:
 
 def _edit(photo: Photo, add: list[str], remove: list[str], suggestions: Suggestions) -> KeywordEdit:
     def keyword(label: str) -> Keyword:
-        terms = [suggestions.learner.vocabulary.terms[x] for x in suggestions.columns_of([label])]
+        terms = [suggestions.vocabulary.terms[x] for x in suggestions.columns_of([label])]
         return (*(terms[0].parents if terms else ()), *split_levels(label))
 
     # A keyword that its owner deleted counts as rejected, so it is here only after a new yes.

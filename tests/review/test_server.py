@@ -193,6 +193,16 @@ def test_a_replaced_photo_is_neither_shown_nor_written_to(call, folder):
     assert not written(folder)
 
 
+def test_a_typed_keyword_spreads_only_once_it_is_taught(call, folder):
+    call.answer(1, call("add-label", name="green"), True)
+    call.answer(5, "green", False)
+    call = Client(session_of(folder))
+    call.answer(5, "green", None, earlier=False)
+    assert call("list", filter={"label": "green"}) == [1]
+    call("learn", label="green")
+    assert call("list", filter={"label": "green", "status": "open"}) == list(range(5, 40, 4))
+
+
 def test_a_stale_tab_overwrites_no_answer(call):
     assert call.answer(0, "red", False)
     assert call.answer(0, "red", True) == []
@@ -268,7 +278,7 @@ def test_filters_agree_with_the_cards(call):
 
 
 def test_the_saved_model_knows_what_was_taught_and_replaces_no_other(call, folder, tmp_path):
-    call("add-label", name="leaf")
+    call("learn", label=call("add-label", name="leaf"))
     for key in range(20):
         call.answer(key, "leaf", key % 4 == 1)
     file = call("save-model", path=str(tmp_path / "taught.h5"))

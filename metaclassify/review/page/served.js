@@ -38,6 +38,7 @@ export const servedBackend = {
   addLabel: (name) => slowCall("add-label", { name }),
   pictures: (key, size) => (key === null ? [] : [`photo/${key}/${size}?token=${token}`]),
 
+  learn: (label) => slowCall("learn", { label }),
   teach: (label, skipped) => call("teach", { label, skipped }),
   search: (query) => slowCall("search", query),
   preview: (choices) => slowCall("preview", choices),

@@ -29,6 +29,12 @@ const labelOf = (photo) => photo.labels.find(({ name }) => name === taught);
 
 export async function showTeach() {
   if (view.label !== taught) begin(view.label);
+  if (!app.overview.labels.find(({ name }) => name === taught).isLearned) {
+    showQuestion(null);
+    $("asked").textContent = `Looking for “${taught}” in all photos…`;
+    await backend.learn(taught);
+    return refresh();
+  }
   const state = await backend.teach(taught, skipped);
   const candidates = await backend.photos([...new Set([...upcoming, ...state.questions])], taught);
   const open = candidates.filter(
