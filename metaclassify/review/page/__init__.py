@@ -1,8 +1,10 @@
 """The page's HTML, style and scripts as one document, and the data that both of its forms share."""
 
+import json
 import secrets
 from base64 import b64encode
 from collections.abc import Callable
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -29,12 +31,14 @@ def render(title: str, data: Json | None = None) -> bytes:
         f"page/{script.name}": data_url(script.read_bytes(), "text/javascript;charset=utf-8")
         for script in sorted(_FOLDER.glob("*.js"))
     }
+    # No text in the data can know the data's own hash, and the same data gives the same file.
+    nonce = sha256(json.dumps(data).encode()).hexdigest() if data else secrets.token_hex()
     page = template.render(
         title=title,
         data=data,
         modules=modules,
         style=Markup((_FOLDER / "page.css").read_text(encoding="utf-8")),
-        nonce=secrets.token_urlsafe(),
+        nonce=nonce,
     )
     return page.encode(errors="backslashreplace")  # A file name need not be valid Unicode.
 
