@@ -78,7 +78,7 @@ function outcomeView({ added, removed, files, keywords, examples, warnings }, te
   const summary = files
     ? `Keywords ${tense} changed in ${counted(files, "file")}: ` +
       `${added.toLocaleString()} added, ${removed.toLocaleString()} removed.`
-    : "Nothing needs to change.";
+    : "No file changes.";
   const tag = ([name, count]) =>
     element(
       `span.tag.${count > 0 ? "accepted" : "rejected"}`,
