@@ -10,6 +10,7 @@ import xxhash
 from metaclassify.collection.identity import identify
 from metaclassify.errors import InputError, MissingDependencyError, Problem, SettingsError
 from metaclassify.storage import atomic_path, cache_folder, sole_maker
+from metaclassify.storage.checksums import append_checksum, has_checksum
 
 __all__ = ["classic_features"]
 
@@ -40,11 +41,12 @@ def classic_features(
     recipe = [_VERSION, _identities(paths), rows.tolist(), words, components, seed]
     name = xxhash.xxh3_128_hexdigest(json.dumps(recipe).encode())
     path = cache_folder("classic") / f"{name}.npy"
-    with sole_maker(path) as missing:
+    with sole_maker(path, has_checksum) as missing:
         if missing:
             features = compute(paths, rows, words, components, seed)
             with atomic_path(path) as draft:
                 np.save(draft, features)
+                append_checksum(draft)
     return np.asarray(np.load(path, mmap_mode="c"))
 
 

@@ -72,3 +72,12 @@ def test_the_missing_extra_is_named(paths, monkeypatch):
     monkeypatch.setitem(sys.modules, "cv2", None)
     with pytest.raises(MissingDependencyError, match=r"metaclassify\[classic\]"):
         features(paths)
+
+
+def test_a_damaged_cache_is_computed_again(paths, cache):
+    expected = features(paths).copy()
+    (file,) = cache.glob("classic/*.npy")
+    content = bytearray(file.read_bytes())
+    content[202] ^= 0x40
+    file.write_bytes(content)
+    np.testing.assert_array_equal(features(paths), expected)
