@@ -15,6 +15,7 @@ _LEAST_FOR_A_TAG = 0.6
 def upgraded(state: State) -> State:
     """A file's state as the current format has it."""
     bank, history, calibration = (dict(state[x]) for x in ("bank", "history", "calibration"))
+    _check(state)
     labelled = bank.pop("labelled")
     truth = np.unpackbits(bank["truth"], axis=1, count=len(state["labels"])).astype(np.int8)
     bank["truth"] = np.where(labelled[:, None], truth, np.int8(UNKNOWN))
@@ -35,6 +36,14 @@ def upgraded(state: State) -> State:
         "fallback": {"zero_shot": None} if by_name else None,
         "reads_context": False,
     }
+
+
+def _check(state: State) -> None:
+    """Format 1 has no checksum, so damage that would show only later must be found now."""
+    for photos in filter(None, (state["bank"]["photos"], state["external"])):
+        bytes.fromhex(photos["ids"].tobytes().decode())
+    for name in ("slopes", "intercepts", "thresholds"):
+        np.asarray(state["calibration"][name], float).reshape(len(state["labels"]))
 
 
 def _fusion_inputs(state: State, truth: np.ndarray, labelled: np.ndarray) -> State:

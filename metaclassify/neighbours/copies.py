@@ -5,7 +5,6 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from metaclassify.features.geometry import unit
 from metaclassify.neighbours.photoset import PhotoSet
@@ -87,6 +86,8 @@ def _components(photos: PhotoSet, rows: np.ndarray, bar: float) -> np.ndarray:
 
 
 def _connected(edges: list[np.ndarray], count: int) -> np.ndarray:
+    from scipy.sparse.csgraph import connected_components
+
     ends = np.concatenate(edges, axis=1)
     graph = sparse.coo_array((np.ones(ends.shape[1], bool), tuple(ends)), (count, count))
     return np.asarray(connected_components(graph, directed=False)[1])

@@ -47,11 +47,6 @@ class KeywordCalibration:
     """The share of its most obvious photos that carry the keyword."""
     selectivity: float
 
-    @property
-    def casualness(self) -> np.ndarray:
-        """From 0 to 1: how surely each label is written on only the photos that are about it."""
-        return self.selectivity / _SELECTIVITY[-1] * np.minimum(2 * (1 - self.completeness), 1)
-
 
 @dataclass(frozen=True)
 class Completeness:
@@ -159,7 +154,7 @@ def calibrate_on_keywords(
         total = mass.sum(axis=1)
         evidence.append(top[:, 0] + np.log(total))
         lines.append(np.tensordot(np.array([slope, intercept], np.float32), mass, (1, 1)) / total)
-    posterior = _posterior_of_habits(np.concatenate(evidence).astype(float))
+    posterior = _posterior_of_habits(np.concatenate(evidence).astype(float), _say_of(with_keyword))
     slopes, intercepts = (np.concatenate(lines, axis=1) * posterior).sum(axis=(2, 3))
     selectivity = float(posterior[0].sum(axis=0) @ _SELECTIVITY)
     completeness = posterior.sum(axis=2) @ _COMPLETENESS
@@ -179,14 +174,21 @@ def _histograms(
     return counts[:, : len(_BINS)], counts[:, len(_BINS) :]
 
 
-def _posterior_of_habits(evidence: np.ndarray) -> np.ndarray:
+def _say_of(with_keyword: np.ndarray) -> np.ndarray:
+    """Only a label whose keyworded photos stand out shows how people keyword; "2008" does not."""
+    keywords = with_keyword.sum(axis=1)
+    standing_out = with_keyword @ (_BINS > 0.75) / keywords
+    return np.asarray(np.minimum(keywords / 10, 1) ** 2 * standing_out**4)
+
+
+def _posterior_of_habits(evidence: np.ndarray, say: np.ndarray) -> np.ndarray:
     """Empirical Bayes, from each label's log-likelihood of every completeness and selectivity."""
     prior = np.full(evidence.shape[1:], 1 / len(_COMPLETENESS))
     for _ in range(4):
-        counts = softmax(evidence + np.log(prior), axis=1).sum(axis=0) + 3 / len(_COMPLETENESS)
+        counts = np.tensordot(say, softmax(evidence + np.log(prior), axis=1), 1) + 3 / len(_COMPLETENESS)
         prior = counts / counts.sum(axis=0)
     joint = evidence + np.log(prior)
-    return np.asarray(softmax(joint, axis=1) * softmax(logsumexp(joint, axis=1).sum(axis=0)))
+    return np.asarray(softmax(joint, axis=1) * softmax(say @ logsumexp(joint, axis=1)))
 
 
 def _log_t(x: np.ndarray) -> np.ndarray:

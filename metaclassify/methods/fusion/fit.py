@@ -22,6 +22,7 @@ from metaclassify.models import fusion
 from metaclassify.models.blocks import Inputs, Tensor
 from metaclassify.models.spec import SCALING_SAMPLE, ModelSpec, log_odds
 from metaclassify.neighbours.bank import Bank
+from metaclassify.neighbours.context import ContextNeighbours
 from metaclassify.parallel import slices
 from metaclassify.progress import progress
 from metaclassify.training.calibration import Calibration, calibrate
@@ -139,9 +140,9 @@ def _open_set_cutoff(data: TrainingData, keywords: KeywordModel, train: np.ndarr
     sample = train[:SCALING_SAMPLE]
     if not len(sample) or (data.truth.values[sample] == YES).any(axis=1).mean() < 0.9:
         return None
-    best = keywords.zero_shot.logits(data.photoset.take(sample)).max(axis=1)
-    least = float(np.quantile(best, 0.08))
-    return min(least, -1.5) if least > -3.5 else None
+    best = keywords.zero_shot.pixel_logits(data.photoset.features[sample]).max(axis=1)
+    least = float(np.quantile(best, 0.15))
+    return min(least, -1.5) if least > -3 else None
 
 
 def _spec(data: TrainingData, keywords: KeywordModel, truth: np.ndarray) -> ModelSpec:
@@ -184,8 +185,10 @@ def _fit_linear(
         [*corrections.values()], logits[:, list(corrections)], image
     )
 
-    estimates = {}
+    estimates, context = {}, ContextNeighbours(photos, photoset.features[rows])
     for label in labels.tolist():
+        values = truth.values[:, label]
+        logits[:, label] += context.effect(values == YES, values == NO, logits[:, label]).shift
         answers = truth.values[truth.by_answers[:, label], label]
         is_open = ~truth.by_answers[:, label] & ~truth.written[:, label]
         threshold = float(threshold_after(len(answers)))

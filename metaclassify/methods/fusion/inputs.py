@@ -44,7 +44,9 @@ class FusionInputs:
 
     def __call__(self, photos: PhotoSet, pool: Pool) -> tuple[ModelInputs, Matches]:
         inputs, name_logits = base_inputs(photos, self.settings), self.name_scorer.logits(photos)
-        own = {**inputs.own, "names": name_logits[..., None]}
+        own = dict(inputs.own)
+        if "names" in self.input_names:
+            own["names"] = self.name_scorer.pixel_logits(photos.features)[..., None]
         if self.meta_features is None:
             matches = pool.nearest(photos, self.settings.neighbours, self.settings.M)
         else:

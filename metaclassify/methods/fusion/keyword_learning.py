@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import cho_solve, cholesky, solve_triangular
 from scipy.special import expit, logit
 
 from metaclassify.collection import Photo
@@ -119,6 +118,8 @@ def sample_of(
 
 def ridge(image: np.ndarray, written: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The weights from pixels to keywords, and each photo's score as if it lacked the keyword."""
+    from scipy.linalg import cho_solve, cholesky, solve_triangular
+
     targets = written - written.mean(axis=0, dtype=np.float32)
     is_dual = len(image) < image.shape[1]  # The smaller of two equal systems is solved.
     gram = image @ image.T if is_dual else image.T @ image
@@ -165,11 +166,11 @@ def _calibrated_blend(
         blend.values, written, weights, counts, np.maximum(names.spread, 1.5)
     )
 
-    # Nobody writes "people" on every photo of people. Keywords that name only a photo's subject
-    # can show that a label is commoner than its name suggests, but not that it is rarer.
+    # Nobody writes "people" on every photo of people. So casual keywords can
+    # show that a label is commoner than its name suggests, but not that it is rarer.
     logits = fit.slopes * blend.values + fit.intercepts
     shortfall = np.maximum(-_nth_largest(logits, (name_logits > 0).sum(axis=0)), 0)
-    raised = (shortfall * trust * fit.casualness).astype(np.float32)
+    raised = (shortfall * trust * np.minimum(2 * (1 - fit.completeness), 1)).astype(np.float32)
 
     gain = fit.slopes / blend.spread
     name_gain, pixel_gain = gain * share / names.spread, gain * (1 - share) / pixels.spread
