@@ -106,10 +106,10 @@ class ZeroShot:
             logits += self.trust * (k.similar_photos * usual - k.own_deviation * own)
         return self._after_rivalry(logits + self._from_tags(photos.tags))
 
-    def adapted_to(self, photos: PhotoSet) -> "ZeroShot":
+    def adapted_to(self, photos: PhotoSet, with_pixels: bool = True) -> "ZeroShot":
         """A scorer that has learned from these photos, whose labels it does not know."""
         adapted = self._adapted_to_tags(photos.tags)
-        if not self.sees_pixels or len(photos) < _FEWEST_TO_ADAPT:
+        if not (self.sees_pixels and with_pixels) or len(photos) < _FEWEST_TO_ADAPT:
             return adapted
         return adapted._adapted_to_pixels(photos)
 

@@ -185,7 +185,9 @@ def _posterior_of_habits(evidence: np.ndarray, say: np.ndarray) -> np.ndarray:
     """Empirical Bayes, from each label's log-likelihood of every completeness and selectivity."""
     prior = np.full(evidence.shape[1:], 1 / len(_COMPLETENESS))
     for _ in range(4):
-        counts = np.tensordot(say, softmax(evidence + np.log(prior), axis=1), 1) + 3 / len(_COMPLETENESS)
+        counts = np.tensordot(say, softmax(evidence + np.log(prior), axis=1), 1) + 3 / len(
+            _COMPLETENESS
+        )
         prior = counts / counts.sum(axis=0)
     joint = evidence + np.log(prior)
     return np.asarray(softmax(joint, axis=1) * softmax(say @ logsumexp(joint, axis=1)))

@@ -35,10 +35,12 @@ _COMPLETE = 0.7
 _LEAST_KEYWORDED = 1000
 _LEAST_KEYWORDS = 10
 _FEW_PHOTOS = 600
+_NEARLY_ALL = 0.9
 
 
 def fit_fusion(data: TrainingData) -> Fitted:
     settings, seen = data.settings, data.rows("train", "val", "unlabelled")
+    is_closed_set = (data.truth.values[seen] == YES).any(axis=1).mean() >= _NEARLY_ALL
     keywords = learn_keywords(
         data.photos,
         replace(data.photoset, tags=data.storable_tags),
@@ -46,6 +48,7 @@ def fit_fusion(data: TrainingData) -> Fitted:
         data.truth.written,
         data.vocabulary,
         data.featurizer.backbone,
+        is_typical=not is_closed_set,
     )
     is_stacked, is_complete = _route(data.truth[data.rows("train")], keywords.completeness.coverage)
     values = np.where(is_complete, data.truth.closed_world(), data.truth.values)
@@ -74,7 +77,7 @@ def fit_fusion(data: TrainingData) -> Fitted:
             keywords.lift,
         )
         logits = _with_linear(inputs, image, logits, keywords, shares, calibration)
-    if (least := _open_set_cutoff(data, keywords, train)) is not None:
+    if is_closed_set and (least := _open_set_cutoff(data, keywords)) is not None:
         logits = fusion.reject_unnamed(logits, inputs, least)
     model = keras.Model(inputs.used, layers.Identity(name="logits")(logits))
 
@@ -131,18 +134,14 @@ def _with_linear(
     return fusion.linear(inputs, image, stacked, mix, image_weights, linear.intercepts)
 
 
-def _open_set_cutoff(data: TrainingData, keywords: KeywordModel, train: np.ndarray) -> float | None:
-    """Trained on dogs and flowers alone, a stack takes whatever is no dog for a flower.
+def _open_set_cutoff(data: TrainingData, keywords: KeywordModel) -> float | None:
+    """Trained on dogs and flowers alone, a model takes whatever is no dog for a flower.
 
-    So if nearly every training photo has a label, and a label's name fits nearly all of them, a
-    photo that no name fits as well is taken for something else.
+    So if a label's name fits nearly every training photo, a photo that no name fits is rejected.
     """
-    sample = train[:SCALING_SAMPLE]
-    if not len(sample) or (data.truth.values[sample] == YES).any(axis=1).mean() < 0.9:
-        return None
-    best = keywords.zero_shot.pixel_logits(data.photoset.features[sample]).max(axis=1)
-    least = float(np.quantile(best, 0.15))
-    return min(least, -1.5) if least > -3 else None
+    features = data.photoset.features[data.rows("train")[:SCALING_SAMPLE]]
+    low, typical = np.quantile(keywords.zero_shot.pixel_logits(features).max(axis=1), [0.1, 0.5])
+    return float(np.clip(low, -2.5, -2)) if low > -3.5 and typical > 0 else None
 
 
 def _spec(data: TrainingData, keywords: KeywordModel, truth: np.ndarray) -> ModelSpec:

@@ -65,10 +65,14 @@ def learn_keywords(
     written: np.ndarray,
     vocabulary: Vocabulary,
     backbone: Backbone | None,
+    is_typical: bool = True,
 ) -> KeywordModel:
-    """From the photos at ``rows``, and the (photos, labels) keywords that are ``written``."""
+    """From the photos at ``rows``, and the (photos, labels) keywords that are ``written``.
+
+    The names adapt to these photos, if they are typical of those that will be scored.
+    """
     uniform = rows[np.argsort(photoset.seeds[rows], kind="stable")][:MAX_PHOTOS]
-    zero_shot = ZeroShot.of(vocabulary, backbone).adapted_to(photoset.take(uniform))
+    zero_shot = ZeroShot.of(vocabulary, backbone).adapted_to(photoset.take(uniform), is_typical)
     scaler, lineage = ImageScaler.of(photoset, uniform), implications(vocabulary)
     linear = LinearModel.of_names(scaler.width, written.shape[1])
     rows, weights = sample_of(rows, photoset.seeds, written)
