@@ -18,6 +18,7 @@ class WholeSdist(sdist):
         patterns = ["requirements.txt", "CHANGELOG.rst", "bin/*", "docs/*"]
         patterns += [
             "benchmarks/**/*.py",
+            "benchmarks/**/*.toml",
             "benchmarks/**/*.txt",
             "tests/**/*.py",
             "tests/**/*.json",

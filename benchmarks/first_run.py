@@ -124,12 +124,12 @@ def languages(data: Data) -> Figures:
 
 
 def folder_sizes(data: Data) -> Figures:
-    """The same photos in folders of several sizes. Ten are too few to affect each other."""
+    """The same untagged photos in folders of several sizes. Ten don't affect each other."""
     for task, source, names in (
         ("18 names", data.photos, NAMES),
         ("scenes", data.scenes, data.scenes.labels),
     ):
-        photos = source.with_photos(source.photos[:500])
+        photos = untagged(source.with_photos(source.photos[:2000]))
         truth, alone = truth_of(photos, names), None
         for size in (10, 50, 500):
             folders = map(photos.with_photos, batched(photos.photos, size))
