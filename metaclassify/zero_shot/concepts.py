@@ -25,6 +25,7 @@ _SAME_MEANING = 0.8  # As "flowers" is to "flower".
 _TRANSLATION = 0.68  # The same across two towers, whose vectors agree less.
 _PREFERENCE_FOR_TERMS = 0.05
 
+_UNKNOWN = 0.45  # The clarity below which the tower does not know a word.
 _NONE = -1
 _MAX_RIVALS = 32
 
@@ -50,10 +51,10 @@ class Concepts:
         words, first = name_vectors(list(everyday.rows), encoder), len(everyday.names)
         subjects = words[:first]
         centre = subjects.mean(axis=0)
-        vectors = np.vstack([subjects, _term_vectors(vocabulary, encoder, language)])
+        vectors = np.vstack([subjects, _term_vectors(vocabulary, encoder, language, subjects)])
         closeness = vectors @ centre
         vagueness = (closeness - closeness[:first].mean()) / closeness[:first].std()
-        lengths = np.linalg.norm(vectors - centre, axis=1)
+        clarity = _clarity(vectors[first:], subjects)
         vectors = unit(vectors - centre)
 
         cosines = vectors[first:] @ unit(words - centre).T
@@ -63,11 +64,9 @@ class Concepts:
             np.interp(cosines[:, everyday.settings].max(axis=1), (_UNRELATED, 1), (0, 1)),
             np.isin(meanings, everyday.settings),
         )
-        # A name that the tower does not know lies at the centre, and its direction means nothing.
-        clarity = np.minimum(lengths[first:] / np.quantile(lengths[:first], 0.1), 1) ** 2
         clarity[meanings != _NONE] = 1
         vectors[first:] *= clarity[:, None]
-        _warn_of_unknown(list(compress(vocabulary.names, clarity < 0.45)))
+        _warn_of_unknown(list(compress(vocabulary.names, clarity < _UNKNOWN)))
 
         implies = _implications(vocabulary, meanings)
         rivals = _rivals(vectors[first:], implies[first:], is_setting)
@@ -103,13 +102,22 @@ class Concepts:
         return cls(**{name: _restored(value) for name, value in state.items()})
 
 
-def _term_vectors(vocabulary: Vocabulary, encoder: Backbone, language: str) -> np.ndarray:
-    """Each term's mean vector over its name and synonyms."""
+def _term_vectors(
+    vocabulary: Vocabulary, encoder: Backbone, language: str, subjects: np.ndarray
+) -> np.ndarray:
+    """Each term's mean vector over its name and synonyms, or over those that the tower knows."""
     terms = vocabulary.terms
     words = [word for term in terms for word in (term.name, *term.synonyms)]
     vectors = name_vectors(words, encoder, language)
+    vectors[_clarity(vectors, subjects) < _UNKNOWN] *= 1e-3
     firsts = np.cumsum([0, *(1 + len(term.synonyms) for term in terms[:-1])])
     return unit(np.add.reduceat(vectors, firsts))
+
+
+def _clarity(vectors: np.ndarray, subjects: np.ndarray) -> np.ndarray:
+    """From 0 to 1. An unknown word lies amid all words, where its direction means nothing."""
+    own, usual = (np.linalg.norm(x - subjects.mean(axis=0), axis=1) for x in (vectors, subjects))
+    return np.asarray(np.minimum(own / np.quantile(usual, 0.1), 1) ** 2)
 
 
 def _warn_of_unknown(names: list[str]) -> None:
@@ -131,7 +139,11 @@ def _meanings(vocabulary: Vocabulary, cosines: np.ndarray, language: str) -> np.
         return np.array([rows.get(fold(name), subject) for name, subject in pairs])
     # A translation falls between such near words as "sunset" and "sunrise". Users mean the term.
     preferred = cosines + _PREFERENCE_FOR_TERMS * (subjects < len(general_vocabulary().terms))
-    return np.where(best >= _TRANSLATION, subjects[preferred.argmax(axis=1)], _NONE)
+    nearest = subjects[preferred.argmax(axis=1)]
+    # The tower reads many kinds of bird as just "bird". Only the closest name can mean that.
+    closest = np.full(len(subjects), _TRANSLATION, best.dtype)
+    np.maximum.at(closest, nearest, best)
+    return np.where(best >= closest[nearest], nearest, _NONE)
 
 
 def _implications(vocabulary: Vocabulary, meanings: np.ndarray) -> sparse.csr_array:

@@ -20,6 +20,6 @@ def without_terms(vocabulary: Vocabulary, words: Iterable[str]) -> Vocabulary:
     kept = tuple(
         t for t in vocabulary.terms if unwanted.isdisjoint(map(fold, (t.name, *t.parents)))
     )
-    if not kept:
+    if unwanted and not kept:
         raise SettingsError("every label is excluded; keep at least one")
     return replace(vocabulary, terms=kept)

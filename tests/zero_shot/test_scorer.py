@@ -99,6 +99,13 @@ def test_a_name_that_the_tower_does_not_know_is_reported_and_never_chosen(caplog
     assert "quokka" not in warning
 
 
+def test_a_synonym_stands_in_for_an_unknown_name(caplog):
+    some = photos({"quokka": 8}, {})
+    logits = scorer(Term("unheard", synonyms=("quokka",))).logits(some)
+    np.testing.assert_allclose(logits, scorer("quokka").logits(some), atol=0.05)
+    assert not caplog.messages
+
+
 def test_without_pixels_only_a_telling_tag_speaks():
     some = photos(*[{"quokka": 8}] * 3, tags=[["quokkas", "x1"], ["x1", "x2"], []])
     for backbone in (None, Backbone(name="no-text", width=WIDTH)):
