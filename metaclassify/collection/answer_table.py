@@ -182,7 +182,7 @@ def _no_header(path: Path) -> InputError:
 
 
 def _text(cell: Any) -> str:
-    return "" if cell is None else from_text(str(cell).strip())
+    return "" if cell is None else from_text(str(cell).replace("\0", "").strip())
 
 
 def _loose(name: str) -> str:

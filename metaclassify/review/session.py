@@ -65,6 +65,8 @@ class Session:
             fresh = Suggestions(self._classifier.learner(photos, answers=self._store))
             self._catch_up(fresh)  # Most of the work is done before the page has to wait.
             fresh.update()
+            if self._suggestions:  # The first explanation is slow, as it builds an index.
+                list(fresh.learner.predictions([0], reasons=True))
             with self._lock:
                 if earlier := self._suggestions:
                     self._catch_up(fresh)

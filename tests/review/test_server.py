@@ -92,6 +92,12 @@ def test_a_whole_job(browser, folder):
         assert len(browser.values(".meter")) == 2
 
         browser.press("v")
+        answered = browser.text("#place")
+        browser.press("t")
+        browser.wait(lambda: browser.values("#stage img", "naturalWidth") == [32])
+        browser.press("y" if "green" in browser.text("#asked-photo") else "n")
+        browser.press("v")
+        assert browser.text("#place") != answered
         browser.click("#labels button:first-child")
         browser.press("k", MARKUP, Keys.ENTER)
         browser.open()

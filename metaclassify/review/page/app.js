@@ -47,7 +47,11 @@ export async function refresh() {
   for (const listener of listeners) await listener();
 }
 
+/** How often the user has gone to another label, filter or tab. */
+export let visits = 0;
+
 export async function go(changes) {
+  visits += 1;
   remember(changes);
   await refresh();
 }

@@ -12,9 +12,9 @@ const CONTROLS = ["text", "status", "order", "side", "score"];
 const MAX_PILLS = 4;
 const SCROLL_PAUSE_MS = 40;
 
-/** The list is a snapshot: answers change its cards, but never move them. */
+/** The list is made at each visit. Answers change its cards, but never move them. */
 let keys = [];
-let listed = { filter: null, ready: 0 };
+let listed = null;
 /** While a search is shown: its title, its phrase or example, and the keys that it found. */
 let search = null;
 /** The photos in sight and the selected one, as they are shown. */
@@ -45,13 +45,17 @@ export async function showReview() {
 }
 
 async function updateList() {
-  const wanted = { filter: JSON.stringify(search ?? filter()), ready: overview.ready };
-  if (wanted.filter !== listed.filter) {
-    const isFirst = listed.filter === null;
+  const wanted = {
+    filter: JSON.stringify(search ?? filter()),
+    visits: app.visits,
+    ready: overview.ready,
+  };
+  const isSameList = listed === null || wanted.filter === listed.filter;
+  if (!isSameList || wanted.visits !== listed?.visits) {
     keys = search?.keys ?? (await backend.list(filter()));
     grid.keys = keys;
-    const place = keys.indexOf(view.photo);
-    moveTo(isFirst ? (place < 0 ? view.place : place) : 0);
+    const place = keys.includes(view.photo) ? keys.indexOf(view.photo) : view.place;
+    moveTo(isSameList ? place : 0);
   } else if (wanted.ready !== listed.ready && !search) {
     keys = [...new Set([...keys, ...(await backend.list(filter()))])];
     grid.keys = keys;

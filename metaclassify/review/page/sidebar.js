@@ -49,9 +49,10 @@ export function showSidebar() {
   revealed = view.label;
   const names = overview.labels.map(({ name }) => name);
   show($("known-labels"), names, () => names.map((value) => element("option", { value })));
-  const count = (state) => total(state).toLocaleString();
-  $("tally").textContent =
-    `${count("accepted")} accepted · ${count("rejected")} rejected · ${count("open")} unreviewed`;
+  const words = { accepted: "accepted", rejected: "rejected", open: "unreviewed" };
+  $("tally").textContent = Object.entries(words)
+    .map(([state, word]) => `${total(state).toLocaleString()}\u00a0${word}`)
+    .join(" · ");
 }
 
 function labelButton({ name, open, accepted }) {

@@ -70,7 +70,10 @@ function questionPicture(photo) {
 function learningView({ counts, precision, recall, needsMore, samples, next }) {
   const { accepted, rejected, open: suggested } = counts;
   const teachNext = () => act(() => go({ label: next }));
-  const review = () => act(() => go({ tab: "review", status: "open" }));
+  const review = () => {
+    $("status").value = "open";
+    act(() => go({ tab: "review", status: "open" }));
+  };
   const sample = (key) => pictureView(backend.pictures(key, "small"), { fetchPriority: "low" });
   return [
     element("h2", {}, taught),
