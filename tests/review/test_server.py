@@ -16,7 +16,7 @@ from metaclassify.collection import read_collection
 from metaclassify.collection.answers import Answer, AnswerStore
 from metaclassify.errors import SettingsError
 from metaclassify.keywords import read_keywords
-from metaclassify.review import loading
+from metaclassify.review import loading, queries
 from metaclassify.review.server import create_app, serving
 from metaclassify.review.session import Session
 
@@ -92,12 +92,12 @@ def test_a_whole_job(browser, folder):
         assert len(browser.values(".meter")) == 2
 
         browser.press("v")
-        answered = browser.text("#place")
         browser.press("t")
         browser.wait(lambda: browser.values("#stage img", "naturalWidth") == [32])
         browser.press("y" if "green" in browser.text("#asked-photo") else "n")
         browser.press("v")
-        assert browser.text("#place") != answered
+        with session.current() as now:
+            assert f"of {len(queries.listed(now, {'label': 'green'}))} " in browser.text("#place")
         browser.click("#labels button:first-child")
         browser.press("k", MARKUP, Keys.ENTER)
         browser.open()
