@@ -108,8 +108,7 @@ class Fields:
 
     def digest(self, name: str) -> str:
         """Of one field's items, in any order."""
-        items = sorted(self.items.get(name, ()))
-        return hashlib.sha256(json.dumps(items).encode()).hexdigest()[:16]
+        return _digest(self.items.get(name, ()))
 
     @cached_property
     def _parsed(self) -> list[tuple[str, str, Keyword]]:
@@ -146,6 +145,11 @@ def leaf(keyword: Keyword) -> str:
 def path(keyword: Keyword) -> str:
     """The same for each spelling of a keyword, whichever field it was read from."""
     return fold("/".join(keyword))
+
+
+@lru_cache(maxsize=16)  # The three fields of a photo are mostly alike.
+def _digest(items: tuple[str, ...]) -> str:
+    return hashlib.sha256(json.dumps(sorted(items)).encode()).hexdigest()[:16]
 
 
 def _spell(name: str, keyword: Keyword) -> str:

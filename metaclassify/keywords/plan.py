@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 
 from metaclassify.errors import InputError, Problem
@@ -135,7 +136,10 @@ class _Planner:
         write = Write(Change(path, "update", added, removed), packet, store.place, ours)
         if is_photo:
             write = self._embedding(write)
-        write.keywords_digest = digest(merge(packet, store, ours, self._deleted))
+        if is_new and packet.is_empty:
+            write.packet, write.keywords_digest = _bare_sidecar(ours, self._deleted)
+        else:
+            write.keywords_digest = digest(merge(packet, store, ours, self._deleted))
         write.stamps = {path: stores.stamps.get(path)}
         if added and (is_new or is_photo):
             write.stamps |= dict.fromkeys(self._absent_sidecars())
@@ -224,6 +228,14 @@ class _Planner:
         """A write could lose or hide the keywords of a place that cannot be read."""
         if self._stores.problems:
             raise InputError(str(self._stores.problems[0]))
+
+
+@lru_cache(maxsize=4096)
+def _bare_sidecar(ours: tuple[Keyword, ...], deleted: tuple[Keyword, ...]) -> tuple[Packet, str]:
+    """Most photos have no metadata to carry over, and many get the same keywords."""
+    packet = Packet()
+    fields = merge(packet, Store(record=Record(sidecar=packet.digest())), ours, deleted)
+    return packet, digest(fields)
 
 
 def _is_spare(sidecar: Path, packet: Packet, record: Record) -> bool:
