@@ -10,18 +10,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, TextIO
 
+from metaclassify.annotation.results_reader import COLUMNS, SCORE_PREFIX, SUGGESTED, shows_edits
 from metaclassify.classifier.prediction import Prediction, Reason
-from metaclassify.collection.tables.cells import (
-    SEMICOLON,
-    as_text,
-)
+from metaclassify.collection.tables.cells import SEMICOLON, as_text
 from metaclassify.errors import SettingsError
 from metaclassify.storage import Output, StrPath
+from metaclassify.storage.outputs import EDITED
 
-COLUMNS = ("image", "id", "tags", "labels", "new", "hierarchy")
-SUGGESTED = "suggested"
-"""A CSV file's last column repeats the labels, so that ``apply`` can see what a person changed."""
-SCORE_PREFIX = "score:"
 SCORE = "%#.7g"  # All that a float32 holds, so that rounding makes no ties.
 
 _json = json.JSONEncoder(ensure_ascii=False).encode
@@ -44,9 +39,12 @@ def write_results(
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
         return _write_csv(predictions, sys.stdout, max_scores)
     write = _writer_for(Path(path))
+    output = Output.at(path, "results")
+    if output.lacks_record and shows_edits(output.path):
+        raise output.refusal(EDITED)
     encoding = "utf-8-sig" if write is _write_csv else "utf-8"  # Excel needs the mark.
     with (
-        Output.at(path, "results").draft() as draft,
+        output.draft() as draft,
         # A file name need not be valid Unicode.
         draft.open("w", encoding=encoding, errors="backslashreplace", newline="") as file,
     ):

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from metaclassify.annotation.results import COLUMNS, SCORE_PREFIX, SUGGESTED
 from metaclassify.collection.tables.cells import (
     SEMICOLON,
     find_separator,
@@ -21,6 +20,10 @@ from metaclassify.keywords.fields import leaf, split_levels
 from metaclassify.keywords.record import Keyword
 from metaclassify.keywords.spelling import fold
 
+COLUMNS = ("image", "id", "tags", "labels", "new", "hierarchy")
+SUGGESTED = "suggested"
+"""A CSV file's last column repeats the labels, so that ``apply`` can see what a person changed."""
+SCORE_PREFIX = "score:"
 MAX_RESULTS_BYTES = 2**36  # A million photos with a thousand scores each take 25 GB.
 
 _LOST_LETTERS = re.compile(r"\?\w|\?\?|^\?$|\ufffd")
@@ -45,6 +48,14 @@ def read_results(path: Path) -> Iterator[Result]:
     table = read_table(path, ["image"], MAX_RESULTS_BYTES)
     if table.columns:
         yield from _ResultsTable(table)
+
+
+def shows_edits(path: Path) -> bool:
+    """Whether the file itself shows that somebody has changed it."""
+    try:
+        return any(result.answers for result in read_results(path))
+    except InputError:
+        return True
 
 
 class _ResultsTable:

@@ -19,6 +19,8 @@ from metaclassify.storage.attributes import get_attribute, set_attribute
 from metaclassify.storage.cache_table import CacheTable
 from metaclassify.storage.protected import check_outside_packages, is_photo_or_sidecar
 
+EDITED = "has been changed since it was written"
+
 _ATTRIBUTE = "user.metaclassify.output"
 _PAGE = rb"<!doctype html>\n.*content=\"default-src 'none'; .*<title>"
 # How each kind begins, for files without a record, such as those that release 1.0.0 wrote.
@@ -48,7 +50,8 @@ class Output(os.PathLike[str]):
         self.path, self.kind, self.force = Path(path), kind, force
         check_outside_packages(self.path)
         check_writable(self.path)
-        self._check()
+        self.lacks_record = not self._check()
+        """Whether it would replace a file that only looks like an earlier output."""
 
     @classmethod
     def at(cls, path: StrPath, kind: str, force: bool = False) -> "Output":
@@ -94,11 +97,11 @@ class Output(os.PathLike[str]):
         if self.force:
             return True
         if any(record.startswith(f"{self.kind} ") for record in recorded):
-            raise self._refusal("has been changed since it was written")
+            raise self.refusal(EDITED)
         with self.path.open("rb") as file:
             pattern = _BEGINNINGS.get(self.kind)
             if recorded or not (pattern and re.match(pattern, file.read(_BEGINNING_BYTES), re.S)):
-                raise self._refusal()
+                raise self.refusal()
         return False
 
     def _make_room(self, new_digest: str) -> None:
@@ -106,7 +109,7 @@ class Output(os.PathLike[str]):
         if self._check() or _digest(self.path) == new_digest:
             return
         if self.kind in _ALSO_WRITTEN_BY_OTHERS:
-            raise self._refusal()
+            raise self.refusal()
         kept = self.path.resolve().rename(free_name(self.path.resolve(), "old"))
         log.warning("The earlier %s may have been edited, so it is kept as %s", self, kept.name)
 
@@ -121,7 +124,7 @@ class Output(os.PathLike[str]):
     def _key(self) -> bytes:
         return os.fsencode(self.path.resolve())
 
-    def _refusal(self, cause: str = "exists, and is not this command's output") -> OutputError:
+    def refusal(self, cause: str = "exists, and is not this command's output") -> OutputError:
         return OutputError(f"{self}: {cause}; choose another name, or replace it with --force")
 
 

@@ -148,3 +148,13 @@ def test_a_bad_path_is_refused_beforehand(tmp_path):
         check_results_path(tmp_path / "out.txt")
     with pytest.raises(OutputError, match="cannot be written"):
         write_results([], tmp_path / "missing" / "out.csv")
+
+
+def test_an_edited_copy_of_results_is_not_replaced(tmp_path, predicted):
+    predictions = [predicted("a.jpg", ["dog", "sky"], id="ab")]
+    write_results(predictions, tmp_path / "out.csv")
+    edited = (tmp_path / "out.csv").read_bytes().replace(b"dog;sky", b"dog", 2)
+    (copy := tmp_path / "copy.csv").write_bytes(edited)
+    with pytest.raises(OutputError, match="has been changed"):
+        write_results(predictions, copy)
+    assert copy.read_bytes() == edited
