@@ -188,7 +188,7 @@ def test_extract_exports_a_row_for_each_photo(run, tmp_path):
         ("annotate TABLE -o out.csv --html out.csv", 2, "two outputs"),
         ("apply gone.csv .", 1, "annotate -o"),
         ("apply . photos.csv", 2, "the results first"),
-        ("apply review.html .", 2, "review-accepted.jsonl"),
+        ("apply review.html .", 2, "press Save"),
         ("experiment gone.toml -o out", 1, "--help lists"),
         ("neighbours TABLE gone.png", 1, "gone.png"),
         ("demo .", 1, "holds other files"),
