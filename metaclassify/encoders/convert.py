@@ -25,12 +25,15 @@ def check_backend() -> None:
 
 
 def convert(network: keras.Model, path: Path, int8: bool) -> None:
-    """Write ``network`` to ``path``. In int8, activations are rounded token by token."""
+    """Write ``network`` to ``path``.
+
+    In int8, dense layers round their inputs token by token. Convolutions stay in float32.
+    """
     if not int8:
         path.write_bytes(_convert_without(network, []))
         return
     large = [x for x in network.layers if isinstance(x, layers.Dense | layers.Embedding)]
-    content = _convert_without(network, large, "DEFAULT")  # Which rounds the convolutions.
+    content = _convert_without(network, large)
     model: Any = flatbuffer_utils.read_model_from_bytearray(content)
     (graph,) = model.subgraphs
     count = len(network.inputs)
@@ -56,7 +59,7 @@ def _laid_out(layer: keras.Layer, matrix: Any, transpose: Any) -> Any:
     return transpose(matrix) if isinstance(layer, layers.Dense) else matrix
 
 
-def _convert_without(network: keras.Model, large: list[keras.Layer], *optimisations: str) -> bytes:
+def _convert_without(network: keras.Model, large: list[keras.Layer]) -> bytes:
     import tensorflow as tf
 
     withheld = {id(layer.weights[0]) for layer in large}
@@ -74,7 +77,6 @@ def _convert_without(network: keras.Model, large: list[keras.Layer], *optimisati
     )
     with silenced():
         converter = tf.lite.TFLiteConverter.from_concrete_functions([function])
-        converter.optimizations = list(optimisations)
         flatbuffer: bytes = converter.convert()
     return flatbuffer
 
