@@ -16,7 +16,6 @@ import pillow_heif
 from PIL import Image
 from timing import CALL, OURS, timed
 
-from metaclassify.encoders import BACKBONES
 from metaclassify.storage import cache_folder
 
 LARGE = (4000, 3000)
@@ -61,10 +60,6 @@ def jobs(data: Path, work: Path) -> Iterator[tuple[str, list]]:
     for ending in ("jpg", "png", "heic"):
         folder = new_photos(data, work / ending, 16, ending, LARGE)
         yield f"extract, 16 of 12 MP, {ending}", [*OURS, "extract", folder]
-    for name in BACKBONES:
-        extract = [*OURS, "extract", "--backbone", name]
-        timed([*extract, new_photos(data, work / "first", 1)], work / "cache")  # It converts once.
-        yield f"extract, 32 small, {name}", [*extract, new_photos(data, work / name, 32)]
 
 
 if __name__ == "__main__":
