@@ -15,7 +15,7 @@ import metaclassify
 from metaclassify.collection import Photo, read_collection
 from metaclassify.encoders import Backbone, find_backbone
 from metaclassify.encoders.runtime import batch_size
-from metaclassify.features.decode import square_pixels
+from metaclassify.features.decode import views
 from metaclassify.features.geometry import unit
 
 NAMES = (
@@ -25,7 +25,7 @@ NAMES = (
 
 
 def pixels_of(photos: list[Photo], part: Backbone) -> np.ndarray:
-    return np.stack([square_pixels(x.path, part.side, None, use_profile=True) for x in photos])
+    return np.vstack([views(x.path, part.side) for x in photos])
 
 
 def milliseconds(part: Backbone, photos: list[Photo]) -> float:

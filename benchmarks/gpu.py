@@ -21,7 +21,7 @@ import metaclassify
 from metaclassify.collection import read_collection
 from metaclassify.encoders import find_backbone
 from metaclassify.encoders.runtime import batch_size, has_gpu
-from metaclassify.features.decode import square_pixels
+from metaclassify.features.decode import views
 from metaclassify.features.geometry import unit
 from metaclassify.storage import cache_folder
 
@@ -50,7 +50,7 @@ def scores(model: Path, photos) -> np.ndarray:
 
 def check_backbone(name: str, collection, cpu: ProcessPoolExecutor) -> None:
     backbone, photos = find_backbone(name), collection.photos[: batch_size("bfloat16")]
-    pixels = np.stack([square_pixels(x.path, backbone.side, None) for x in photos])
+    pixels = np.vstack([views(x.path, backbone.side) for x in photos])
     expected = cpu.submit(encoded, name, pixels[:32], "float32").result()
     worst = (encoded(name, pixels, "bfloat16")[:32] * expected).sum(axis=1).min()
     start = time.perf_counter()

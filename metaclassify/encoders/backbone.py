@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import xxhash
@@ -33,7 +33,9 @@ class Backbone:
     share: float | None = None
     """The central square's part of the shorter side; ``None`` squeezes in the whole photo."""
     use_profile: bool = True
-    """Whether a photo's colour profile is applied."""
+    """Off for format 1, which knew neither colour profiles nor tiles."""
+    max_tiles: ClassVar[int] = 0
+    """A panorama is also seen in up to so many square tiles."""
     config: Config = field(default_factory=Config)
     """The options under which it was found. It keeps them in any thread or process."""
 

@@ -22,6 +22,8 @@ from metaclassify.parallel import batched
 
 @dataclass(frozen=True, kw_only=True)
 class PretrainedBackbone(Backbone):
+    max_tiles = 6
+
     checkpoint: Checkpoint
     image: ImageTower | None = None
     text: TextTower | None = None

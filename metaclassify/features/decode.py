@@ -4,7 +4,7 @@ import io
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache, partial
-from itertools import product
+from itertools import pairwise, product
 from typing import BinaryIO, cast
 
 import numpy as np
@@ -24,40 +24,44 @@ _UPRIGHT = {
 _BAND_ROWS = 32
 _PROFILE_SPACE = slice(16, 20)  # Where an ICC profile's header names its colour space.
 _ROUNDING_LEVELS = 2
+_MIN_TILES = 3  # A shorter photo loses little by being squeezed.
+
+_Box = tuple[float, float, float, float]
 
 
-def open_photo(path: str, side: int, *, use_profile: bool = False) -> Image.Image:
+def open_photo(path: str, side: int) -> Image.Image:
     """The upright RGB photo, decoded no larger than it takes for both sides to reach ``side``.
 
     Transparent parts are white. A file that gives no pixels raises an ``InputError``.
-    With ``use_profile``, an RGB or grey colour profile converts the colours to sRGB. Models of
-    format 1 were trained without that.
     """
-    photo, profile = _decode(path, side)
-    return _in_srgb(photo, profile) if use_profile else photo
+    return _decode(path, side)[0]
 
 
-def square_pixels(
-    path: str,
-    side: int,
-    share: float | None = 1.0,
-    *,
-    use_profile: bool = False,
-    use_block_means: bool = False,
-) -> np.ndarray:
-    """(side, side, 3) bytes: the central square over ``share`` of the shorter side.
+def views(path: str, side: int, max_tiles: int = 0) -> np.ndarray:
+    """(views, side, side, 3) bytes in sRGB: the whole photo squeezed, then a panorama's tiles."""
+    photo, profile = _decode(path, side, use_block_means=True)
+    width, height = photo.size
+    count = min(round(max(photo.size) / min(photo.size)), max_tiles)
+    boxes: list[_Box | None] = [None]
+    if count >= _MIN_TILES:
+        for start, end in pairwise(np.linspace(0, 1, count + 1)):
+            across = (start * width, 0, end * width, height)
+            boxes.append(across if width > height else (0, start * height, width, end * height))
+    return np.stack([np.asarray(_in_srgb(_square(photo, side, box), profile)) for box in boxes])
 
-    With ``share=None`` the whole photo is squeezed into the square instead. With
-    ``use_block_means`` a large JPEG takes half the time, and its colours are a little less sharp.
+
+def square_pixels(path: str, side: int, share: float | None = 1.0) -> np.ndarray:
+    """(side, side, 3) bytes as models of format 1 saw them, with no colour profile.
+
+    It is the central square over ``share`` of the shorter side, or with ``None`` the whole photo.
     """
-    photo, profile = _decode(path, round(side / (share or 1)), use_block_means)
+    photo, _ = _decode(path, round(side / (share or 1)))
     box = None
     if share is not None:
         half = min(photo.size) * share / 2
         x, y = photo.width / 2, photo.height / 2
         box = (x - half, y - half, x + half, y + half)
-    square = photo.resize((side, side), Image.Resampling.BICUBIC, box, reducing_gap=3)
-    return np.asarray(_in_srgb(square, profile) if use_profile else square)
+    return np.asarray(_square(photo, side, box))
 
 
 def thumbnail(path: str, side: int) -> bytes:
@@ -69,10 +73,17 @@ def thumbnail(path: str, side: int) -> bytes:
     return encoded.getvalue()
 
 
+def _square(photo: Image.Image, side: int, box: _Box | None) -> Image.Image:
+    return photo.resize((side, side), Image.Resampling.BICUBIC, box, reducing_gap=3)
+
+
 def _decode(
     path: str, side: int, use_block_means: bool = False
 ) -> tuple[Image.Image, bytes | None]:
-    """The upright photo, and the colour profile that is yet to be applied to it."""
+    """The upright photo, and the colour profile that is yet to be applied to it.
+
+    With ``use_block_means`` a large JPEG takes half the time, and its colours are less sharp.
+    """
 
     def decode(image: Image.Image, file: BinaryIO) -> tuple[Image.Image, bytes | None]:
         photo = (use_block_means and _eighth(image, file, side)) or _reduced(image, side)

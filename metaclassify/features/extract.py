@@ -13,7 +13,8 @@ from metaclassify.encoders import Backbone
 from metaclassify.encoders.runtime import batch_size
 from metaclassify.errors import InputError, Problem, SettingsError
 from metaclassify.features.cache import Computed, cached_vectors, copy_rows
-from metaclassify.features.decode import square_pixels
+from metaclassify.features.decode import square_pixels, views
+from metaclassify.features.geometry import unit
 from metaclassify.parallel import as_completed, batched
 from metaclassify.progress import progress
 
@@ -103,19 +104,35 @@ def _encode(
 ) -> tuple[dict[str, np.ndarray], dict[str, str]]:
     """Decode and encode a few photos, so that one thread decodes while another computes."""
     pixels, failures = {}, {}
-    # Models of format 1 have neither.
-    options = dict.fromkeys(["use_profile", "use_block_means"], backbone.use_profile)
     for id_, path in task:
         try:
-            pixels[id_] = square_pixels(path, backbone.side, backbone.share, **options)
+            pixels[id_] = _views(path, backbone)
         except InputError as error:
             failures[id_] = str(error).removeprefix(f"{path}: ")
     if not pixels:
         return {}, failures
-    vectors = backbone.encode_images(np.stack(list(pixels.values())), dtype)
+    batches = batched([view for photo in pixels.values() for view in photo], batch_size(dtype))
+    vectors = np.vstack([backbone.encode_images(np.stack(batch), dtype) for batch in batches])
     vectors = vectors[:, : sum(backbone.blocks.values())]
     if not np.isfinite(vectors).all():
         raise SettingsError(
             f"{backbone.name} fails in {dtype} on this device; pass --dtype float32"
         )
-    return dict(zip(pixels, vectors, strict=True)), failures
+    each = np.split(vectors, list(accumulate(map(len, pixels.values())))[:-1])
+    return {id_: _pooled(x, backbone.width) for id_, x in zip(pixels, each, strict=True)}, failures
+
+
+def _views(path: str, backbone: Backbone) -> np.ndarray:
+    if backbone.use_profile:
+        return views(path, backbone.side, backbone.max_tiles)
+    return square_pixels(path, backbone.side, backbone.share)[None]
+
+
+def _pooled(vectors: np.ndarray, width: int) -> np.ndarray:
+    """One row from a photo's views. Of a panorama's tiles, the odd one out has the subject."""
+    whole, tiles = vectors[0], vectors[1:]
+    if not len(tiles):
+        return np.asarray(whole)
+    directions = unit(tiles[:, :width])
+    oddness = np.linalg.norm(directions - directions.mean(axis=0), axis=1) ** 4 + 1e-12
+    return np.asarray((whole + 2 * np.average(tiles, axis=0, weights=oddness)) / 3)

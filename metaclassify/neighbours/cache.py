@@ -9,6 +9,7 @@ import xxhash
 
 from metaclassify.neighbours.ranking import Matches
 from metaclassify.storage import atomic_path, cache_folder
+from metaclassify.storage.checksums import append_checksum, has_checksum
 
 _is_caching: ContextVar[bool] = ContextVar("is_caching", default=False)
 
@@ -34,8 +35,9 @@ def cached_search(
         digest.update(f"{array.shape}".encode())
         digest.update(array.reshape(-1).view(np.uint8).data)
     path = cache_folder("neighbours") / f"{digest.hexdigest()}.npz"
-    if not path.exists():
+    if not has_checksum(path):
         with atomic_path(path) as draft:
             np.savez(draft, *search())
+            append_checksum(draft)
     with np.load(path) as saved:
         return Matches(*saved.values())

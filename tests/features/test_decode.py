@@ -12,7 +12,7 @@ from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 from metaclassify.collection.identity import identify
 from metaclassify.collection.in_memory import photo_in_memory
 from metaclassify.errors import InputError
-from metaclassify.features.decode import open_photo, square_pixels, thumbnail
+from metaclassify.features.decode import open_photo, square_pixels, thumbnail, views
 
 ORIENTATION = 274
 # How a camera stores an upright picture under each EXIF orientation.
@@ -104,8 +104,7 @@ def test_a_colour_profile_is_applied_on_request(saved, space, pixels):
     light = stored / 255
     srgb = 255 * np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
     assert difference(open_photo(path, 64), stored) == 0
-    assert difference(open_photo(path, 64, use_profile=True), srgb) < 1
-    assert difference(square_pixels(path, 64, use_profile=True), srgb[:, 16:80]) < 1
+    assert difference(views(path, 64)[0], Image.fromarray(np.uint8(srgb)).resize((64, 64))) < 1
     assert difference(Image.open(io.BytesIO(thumbnail(path, 96))), srgb) < 4
 
 
@@ -120,7 +119,7 @@ def test_a_colour_profile_is_applied_on_request(saved, space, pixels):
 )
 def test_a_profile_that_says_nothing_about_a_colour_photo_changes_nothing(saved, profile):
     path = saved(scene(), "a.png", icc_profile=profile)
-    assert difference(open_photo(path, 64, use_profile=True), scene()) == 0
+    assert difference(views(path, 64)[0], square_pixels(path, 64, None)) == 0
 
 
 def test_cmyk_with_an_unusable_profile(saved):

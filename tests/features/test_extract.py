@@ -2,6 +2,7 @@ import shutil
 
 import numpy as np
 import pytest
+from PIL import Image
 from toy import ToyBackbone, draw
 
 from metaclassify.collection import read_collection
@@ -61,3 +62,18 @@ def test_broken_photos_cost_the_others_nothing(folder):
     assert sorted(problem.file[-5:] for problem in found.problems) == ["1.jpg", "4.jpg"]
     assert [photo.name for photo in found.photos] == ["0.jpg", "2.jpg", "3.jpg", "5.jpg"]
     np.testing.assert_array_equal(found.blocks["features"], whole.blocks["features"][[0, 2, 3, 5]])
+
+
+@pytest.mark.parametrize("turn", [0, 90])
+def test_the_odd_tile_of_a_panorama_outweighs_the_rest(tmp_path, monkeypatch, turn):
+    panorama = Image.new("RGB", (128, 32), (64, 192, 64))
+    panorama.paste((192, 64, 64), (0, 0, 32, 32))
+    panorama.rotate(turn, expand=True).save(tmp_path / "a.png")
+    monkeypatch.setattr(ToyBackbone, "max_tiles", 6)
+    photos = read_collection(tmp_path).photos
+    [new], [old] = (
+        extract(photos, ToyBackbone(use_profile=x)).blocks["features"] for x in (True, False)
+    )
+    # Red is 1 in its tile and -0.5 in the whole; that tile is three times as far from the mean.
+    assert old[0] == pytest.approx(-0.5, abs=0.02)
+    assert new[0] == pytest.approx((-0.5 + 2 * (81 - 3) / 84) / 3, abs=0.02)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from metaclassify.features.decode import square_pixels
+from metaclassify.features.decode import square_pixels, views
 from metaclassify.features.jpeg import block_means
 
 
@@ -78,5 +78,5 @@ def test_a_large_photo_is_turned_upright_and_format_1_keeps_libjpegs_pixels(tmp_
     (path := tmp_path / "a.jpg").write_bytes(jpeg(size=(400, 300), exif=exif))
     before = square_pixels(str(path), 32, None)
     monkeypatch.setattr("PIL.ImageFile.ImageFile.load", None)
-    after = square_pixels(str(path), 32, None, use_block_means=True)
+    [after] = views(str(path), 32)
     assert 0 < np.abs(after - before.astype(int)).mean() < 1.5

@@ -25,11 +25,7 @@ class Entry:
 
 def save(arrays: Mapping[str, np.ndarray], notes: Mapping[str, Any] | None = None) -> str:
     """Store an entry, and return its key: a fingerprint of the contents alone."""
-    digest = xxhash.xxh3_128(json.dumps(notes or {}, sort_keys=True).encode())
-    for name, array in sorted(arrays.items()):
-        digest.update(f"{name}{array.shape}".encode())
-        digest.update(np.ascontiguousarray(array).data)
-    key = digest.hexdigest()
+    key = _fingerprint(arrays, notes or {})
     if load(key) is None:
         for name, array in arrays.items():
             with atomic_path(_path(key, f"{name}.npy")) as draft:
@@ -47,9 +43,10 @@ def load(key: str) -> Entry | None:
     try:
         listing = json.loads(_path(key, "json").read_bytes())
         arrays = {n: np.load(_path(key, f"{n}.npy"), mmap_mode="r") for n in listing["arrays"]}
-    except (OSError, ValueError, EOFError):
+        is_whole = _fingerprint(arrays, listing["notes"]) == key
+    except (OSError, ValueError, EOFError, KeyError, TypeError, SyntaxError):
         return None
-    return Entry(key, arrays, listing["notes"])
+    return Entry(key, arrays, listing["notes"]) if is_whole else None
 
 
 def made_once(recipe: object, make: Callable[[], str]) -> Entry:
@@ -64,6 +61,14 @@ def made_once(recipe: object, make: Callable[[], str]) -> Entry:
             return entry
         pointer.unlink(missing_ok=True)  # The vectors were deleted since, to free space.
     raise OutputError(f"{cache_folder('words')}: cannot be read back; check the disk and memory")
+
+
+def _fingerprint(arrays: Mapping[str, np.ndarray], notes: Mapping[str, Any]) -> str:
+    digest = xxhash.xxh3_128(json.dumps(notes, sort_keys=True).encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name}{array.shape}".encode())
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()
 
 
 def _path(key: str, ending: str) -> Path:
