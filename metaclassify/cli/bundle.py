@@ -32,6 +32,6 @@ def command(
     model = f" --model {models[0].name}" if models else ""
     click.echo(
         f"{output} has {size / 1e6:,.0f} MB. Copy it to the other machine, and run inside it:\n"
-        "  pip install --no-compile -r requirements.txt\n"
+        "  pip install -r requirements.txt\n"
         f"  METACLASSIFY_CACHE=cache python -m metaclassify annotate PHOTOS{model}"
     )

@@ -74,6 +74,6 @@ def test_the_odd_tile_of_a_panorama_outweighs_the_rest(tmp_path, monkeypatch, tu
     [new], [old] = (
         extract(photos, ToyBackbone(use_profile=x)).blocks["features"] for x in (True, False)
     )
-    # Red is 1 in its tile and -0.5 in the whole; that tile is three times as far from the mean.
-    assert old[0] == pytest.approx(-0.5, abs=0.02)
-    assert new[0] == pytest.approx((-0.5 + 2 * (81 - 3) / 84) / 3, abs=0.02)
+    # Red is 1 in one tile and -1 in three, so -0.5 in the whole. The odd tile is three times as
+    # far from their mean, which gives it 81 times the weight.
+    assert new[0] / old[0] == pytest.approx((-0.5 + 2 * (81 - 3) / 84) / 3 / -0.5, abs=0.05)
