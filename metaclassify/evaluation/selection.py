@@ -1,7 +1,7 @@
 """Which photos of a source are scored, what is true of them, and where their neighbours lie."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
@@ -52,7 +52,9 @@ def select(
 ) -> Selection:
     _name_foreign_labels(collection, classifier)
     given = read_answers(AnswerStore(collection, answers), collection.photos)
-    truth = truth_of(collection.photos, classifier.vocabulary, classifier.rule, given)
+    # Counted as right or left out, the suggestions that apply wrote would hide every mistake.
+    own = [replace(photo, added=()) if photo.added else photo for photo in collection.photos]
+    truth = truth_of(own, classifier.vocabulary, classifier.rule, given)
     collection = without_class_folders(collection, classifier.vocabulary.words())
     split, is_wanted = _wanted(collection, truth, split)
 

@@ -1,6 +1,7 @@
 import csv
 import json
 import logging
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from toy import read_rows, scores_of, write_table
 import metaclassify
 from metaclassify.collection import read_collection
 from metaclassify.collection.answers import Answer, AnswerStore
+from metaclassify.collection.vocabulary import Vocabulary
 from metaclassify.errors import InputError, OutputError
 
 LABELS = ["blue", "green", "paris", "red", "rome"]
@@ -172,3 +174,15 @@ def test_known_and_new_events_are_scored_apart(trained, table, tmp_path):
     photos = {key: subset.metrics["photos"] for key, subset in evaluation.subsets.items()}
     assert photos == {"known_events": 28, "new_events": 20}
     assert "On the photos of new events" in evaluation.warnings[0]
+
+
+def test_applying_the_suggestions_does_not_change_the_figures(table):
+    collection = read_collection(table)
+    casual = collection.with_photos(
+        replace(x, tags=x.tags + x.labels * (x.row % 2), labels=None) for x in collection.photos
+    )
+    model = metaclassify.train(casual, vocabulary=Vocabulary.of(LABELS))
+    pairs = zip(casual.photos, model.annotate(casual), strict=True)
+    applied = casual.with_photos(replace(x, added=tuple(found.new)) for x, found in pairs)
+    before, after = (metaclassify.evaluate(model, x).metrics for x in (casual, applied))
+    assert after["precision_overall"] == before["precision_overall"] < 70
