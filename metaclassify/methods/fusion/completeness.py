@@ -46,6 +46,14 @@ class KeywordCalibration:
     completeness: np.ndarray
     """The share of its most obvious photos that carry the keyword."""
     selectivity: float
+    usual_completeness: float
+    """Over the labels that show how this collection was keyworded."""
+
+    @property
+    def casualness(self) -> np.ndarray:
+        """From 0 to 1: how surely each keyword is missing from most of its photos."""
+        completeness = np.maximum(self.completeness, self.usual_completeness - 0.2)
+        return np.clip((0.7 - completeness) / 0.3, 0, 1)
 
 
 @dataclass(frozen=True)
@@ -80,7 +88,10 @@ class Completeness:
             seen, expected = (weights @ (x * (effort == level)) + 1 for x in (written, chances))
             by_level[level, columns] = np.minimum(fit.completeness * seen / expected, 0.995)
         shown = weights @ (expit(logits) * (written | (effort != BARE)))
-        coverage[columns] = np.minimum(weights @ written / shown, 1)
+        # Where keywording is usually complete, a low share more likely means a hard label.
+        shares = np.minimum(weights @ written / shown, 1)
+        is_usual = (fit.usual_completeness > 0.8) & (shares > 0.4)
+        coverage[columns] = np.maximum(shares, fit.usual_completeness * is_usual)
         return replace(self, by_level=by_level, coverage=coverage, selectivity=fit.selectivity)
 
     def discounts(
@@ -154,12 +165,14 @@ def calibrate_on_keywords(
         total = mass.sum(axis=1)
         evidence.append(top[:, 0] + np.log(total))
         lines.append(np.tensordot(np.array([slope, intercept], np.float32), mass, (1, 1)) / total)
-    posterior = _posterior_of_habits(np.concatenate(evidence).astype(float), _say_of(with_keyword))
+    say = _say_of(with_keyword)
+    posterior = _posterior_of_habits(np.concatenate(evidence).astype(float), say)
     slopes, intercepts = (np.concatenate(lines, axis=1) * posterior).sum(axis=(2, 3))
     selectivity = float(posterior[0].sum(axis=0) @ _SELECTIVITY)
     completeness = posterior.sum(axis=2) @ _COMPLETENESS
     slopes, intercepts, completeness = np.array([slopes, intercepts, completeness], np.float32)
-    return KeywordCalibration(slopes, intercepts, completeness, selectivity)
+    usual = float(say @ completeness / (say.sum() + 1))
+    return KeywordCalibration(slopes, intercepts, completeness, selectivity, usual)
 
 
 def _histograms(

@@ -174,7 +174,7 @@ def _calibrated_blend(
     # show that a label is commoner than its name suggests, but not that it is rarer.
     logits = fit.slopes * blend.values + fit.intercepts
     shortfall = np.maximum(-_nth_largest(logits, (name_logits > 0).sum(axis=0)), 0)
-    raised = (shortfall * trust * np.minimum(2 * (1 - fit.completeness), 1)).astype(np.float32)
+    raised = (shortfall * trust * fit.casualness).astype(np.float32)
 
     gain = fit.slopes / blend.spread
     name_gain, pixel_gain = gain * share / names.spread, gain * (1 - share) / pixels.spread
