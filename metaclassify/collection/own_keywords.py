@@ -4,9 +4,9 @@ import json
 import os
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache, partial
 from itertools import chain
 from pathlib import Path
 
@@ -59,16 +59,14 @@ class _Folder:
         self._identities = identities
         self._path, self._names = path, names_in(path)
         self._ledger_stamp = file_stamp(os.path.join(path, LEDGER_NAME))
-        self._families = defaultdict(list)
-        for name, family in zip(self._names, _families(self._names), strict=True):
-            if family in wanted:
-                self._families[family].append(name)
+        families = _by_family(self._names)
+        self._families = {family: families[family] for family in families.keys() & wanted}
         self.family_stamp = cache(self._family_stamp)
 
     @cached_property
     def siblings(self) -> Siblings:
         """A ledger follows photos that were renamed, and so needs all the names."""
-        related = chain.from_iterable(self._families.values())
+        related = sorted(chain.from_iterable(self._families.values()))
         return Siblings(
             self._path, self._names if self._ledger_stamp else related, self._identities
         )
@@ -82,7 +80,15 @@ class _Folder:
         return xxhash.xxh3_64_hexdigest(ascii([self._ledger_stamp, states]).encode())
 
 
-def _families(names: list[str]) -> list[str]:
+@lru_cache(maxsize=1)  # For a loop over one folder's photos.
+def _by_family(names: tuple[str, ...]) -> dict[str, list[str]]:
+    families = defaultdict(list)
+    for name, family in zip(names, _families(names), strict=True):
+        families[family].append(name)
+    return families
+
+
+def _families(names: Sequence[str]) -> list[str]:
     """What each name shares with those of its photo's sidecars and namesakes."""
     loose = loose_name("/".join(names)).split("/") if names else []
     return [name.partition(".")[0] for name in loose]

@@ -1,8 +1,10 @@
 """Finding the files under a folder, without the clutter that systems leave there."""
 
 import os
+import time
 from collections import deque
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
 from metaclassify.errors import Problem
@@ -16,18 +18,35 @@ _CLUTTER = frozenset(
     {"@eadir", "@recycle", "#recycle", "#snapshot", "$recycle.bin", "__macosx", "lost+found"}
     | {"system volume information", "@recently-snapshot"}
 )
+_SETTLED_SECONDS = 3  # The coarsest file systems keep times to two seconds.
 
 
 def is_photo(name: str) -> bool:
     return os.path.splitext(name)[1].lower() in _SUFFIXES
 
 
-def names_in(folder: str) -> list[str]:
-    """The names in a folder, or none if it cannot be listed."""
+def names_in(folder: str) -> tuple[str, ...]:
+    """The names in a folder, or none if it cannot be listed.
+
+    Listing a large folder takes longer than labelling one of its photos, so the listing of a folder
+    that has not changed serves again. It does for a second at most, as FAT shows no changes.
+    """
     try:
-        return sorted(os.listdir(folder))
+        status, now = os.stat(folder), time.time()
+        if now - max(status.st_mtime, status.st_ctime) < _SETTLED_SECONDS:
+            return _listing(folder)
+        return _recent_listing(folder, (status.st_ino, status.st_ctime_ns, int(now)))
     except (OSError, ValueError):
-        return []
+        return ()
+
+
+def _listing(folder: str) -> tuple[str, ...]:
+    return tuple(sorted(os.listdir(folder)))
+
+
+@lru_cache(maxsize=4)
+def _recent_listing(folder: str, stamp: tuple[int, ...]) -> tuple[str, ...]:
+    return _listing(folder)
 
 
 def list_files(root: Path) -> tuple[list[str], list[Problem]]:

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from metaclassify.collection.context.fields import (
@@ -58,7 +58,7 @@ def with_json_sidecars(collection: Collection) -> Collection:
 
 
 def _sidecars(photos: list[Photo]) -> Iterator[tuple[int, str]]:
-    json_files = cache(_json_files)
+    json_files = cache(lambda folder: _json_files(folder, names_in(folder)))
     for index, photo in enumerate(photos):
         folder, _, name = photo.path.rpartition(os.sep)
         if not isinstance(photo.path, MemoryFile) and (files := json_files(folder or os.curdir)):
@@ -67,10 +67,11 @@ def _sidecars(photos: list[Photo]) -> Iterator[tuple[int, str]]:
                 yield index, path
 
 
-def _json_files(folder: str) -> dict[str, str]:
+@lru_cache(maxsize=1)  # For a loop over one folder's photos.
+def _json_files(folder: str, names: tuple[str, ...]) -> dict[str, str]:
     """By their names without ``.json``, and without whatever is left of Takeout's suffix."""
     files = {}
-    for name in names_in(folder):
+    for name in names:
         if name[-5:].lower() == ".json" and name[:-5].lower() not in _TABLES:
             stem, number = _without_number(loose_name(name[:-5]))
             start, dot, end = stem.rpartition(".")
