@@ -15,7 +15,7 @@ import xxhash
 from metaclassify.collection.photos import Collection
 from metaclassify.collection.tables.cells import as_text, from_text
 from metaclassify.collection.tables.rows import MAX_TABLE_BYTES, read_table
-from metaclassify.errors import InputError, OutputError
+from metaclassify.errors import InputError, OutputError, some_of
 from metaclassify.keywords.spelling import fold
 from metaclassify.progress import log
 from metaclassify.storage import cache_folder, check_writable, read_text, write_atomically
@@ -138,7 +138,7 @@ class AnswerTable:
                 "nor is any other answered photo; name the photos as results do"
             )
         if not self._has_warned:
-            some = ", ".join(f"{row.image} (line {row.line})" for row in strangers[:5])
+            some = some_of(f"{row.image} (line {row.line})" for row in strangers)
             message = "%s: %d of the answers are not used, as %s lacks their photos: %s"
             log.warning(message, self.path, len(strangers), source, some)
         self._has_warned = True

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from metaclassify.collection.answer_table import AnswerTable
 from metaclassify.collection.identity import identify
-from metaclassify.collection.photos import Collection, Photo
+from metaclassify.collection.photos import Collection, MemoryFile, Photo
 from metaclassify.errors import InputError, MetaclassifyError, OutputError
 from metaclassify.keywords.spelling import distinct, fold
 from metaclassify.storage import StrPath, check_writable
@@ -62,8 +62,11 @@ class AnswerStore:
         self._tables = [AnswerTable(Path(path), collection) for path in paths]
         self._own = _OwnStore(collection)
         self._kept: Sequence[AnswerTable | _OwnStore] = self._tables or [self._own]
-        self.path = self._kept[-1].path
+
+    @property
+    def path(self) -> Path:
         """Where new answers go."""
+        return self._kept[-1].path
 
     def read(self, photos: Sequence[Photo], ids: Sequence[str]) -> dict[tuple[int, str], bool]:
         """The answers by place in ``photos`` and label; each label has one spelling."""
@@ -108,10 +111,13 @@ class _OwnStore:
     """
 
     def __init__(self, collection: Collection) -> None:
-        source = Path(os.path.abspath(collection.source))
-        self._collection = collection
-        self._folder = source if source.is_dir() else source.parent
-        self.path = self._folder / STORE_NAME
+        self._collection, self._home = collection, collection.home
+
+    @property
+    def path(self) -> Path:
+        if self._home is None:
+            raise OutputError("photos in memory have no folder to keep answers in; name a table")
+        return self._home / STORE_NAME
 
     def read(self) -> list[tuple[str, str, bool]]:
         """Each answer's identity, label and verdict, oldest first."""
@@ -120,7 +126,7 @@ class _OwnStore:
     def labels(self) -> list[str]:
         stores = self._stores()
         answers = _latest_answers(stores)
-        if all(store.is_relative_to(self._folder) for store in stores):
+        if all(self._home in store.parents for store in stores):
             return [label for _, label, _ in answers]
         # A store further up may be about quite other photos.
         ids = set(identify([photo.path for photo in self._collection.photos]))
@@ -159,12 +165,15 @@ class _OwnStore:
         return [answer.id or found[answer.image] for answer in answers]
 
     def _stores(self) -> list[Path]:
-        homes = {os.path.dirname(photo.path) for photo in self._collection.photos}
-        folders = {Path(os.path.abspath(home)) for home in homes} | {self._folder}
+        if self._home is None:
+            return []
+        paths = (photo.path for photo in self._collection.photos)
+        homes = {os.path.dirname(path) for path in paths if not isinstance(path, MemoryFile)}
+        folders = {Path(os.path.abspath(home)) for home in homes} | {self._home}
         folders |= {parent for folder in folders for parent in folder.parents}
         stores = {folder / STORE_NAME for folder in folders}
-        if self._collection.source.is_dir():  # All photos may have left a folder with answers.
-            stores.update(self._folder.rglob(STORE_NAME))
+        for folder in self._collection.folders:  # All photos may have left a folder with answers.
+            stores.update(Path(os.path.abspath(folder)).rglob(STORE_NAME))
         return sorted(filter(os.path.isfile, stores))
 
 

@@ -48,12 +48,14 @@ def _file_bytes(content: Any) -> bytes:
         return _original_file(content) or _as_tiff(content)
     if is_array(content):
         return _as_tiff(_array_image(content))
+    if getattr(content, "closed", False) is True:
+        raise ValueError("the file is closed; give it while it is open, or give its path")
     if isinstance(content, io.TextIOBase):
         raise ValueError("the file is open as text; open it with 'rb'")
     if hasattr(content, "read"):
         return _whole(content)
     raise ValueError(
-        f"a {type(content).__name__} is not a photo; "
+        f"a value of type {type(content).__name__} is not a photo; "
         "give a path, bytes, a binary file, a PIL image or an RGB array"
     )
 

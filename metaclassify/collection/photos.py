@@ -68,6 +68,7 @@ class Collection:
     """The photos of one source, in a stable order."""
 
     source: Path
+    """Where it is; or only a name for messages, if it is a DataFrame or lies in memory."""
     photos: list[Photo]
     problems: list[Problem] = field(default_factory=list)
     """Files that were read in part or not at all."""
@@ -77,6 +78,10 @@ class Collection:
     """How many image files of each suffix were left out, because their format is not read."""
     table_rows: Sequence[int] = ()
     """Where a table has several rows for some photos: each photo's last row in it."""
+    home: Path | None = None
+    """The folder of its own store of answers. Photos in memory have none."""
+    folders: Sequence[Path] = ()
+    """The folders that were given as sources. No other is searched for answers."""
 
     def __len__(self) -> int:
         return len(self.photos)

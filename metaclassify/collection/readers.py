@@ -14,7 +14,7 @@ from metaclassify.collection.in_memory import is_array, is_photo_content, photo_
 from metaclassify.collection.join import join
 from metaclassify.collection.options import ReadOptions
 from metaclassify.collection.own_keywords import with_own_keywords
-from metaclassify.collection.photos import Collection, Photo
+from metaclassify.collection.photos import Collection, MemoryFile, Photo
 from metaclassify.collection.tables import read as tables
 from metaclassify.collection.tables.frames import is_data_frame
 from metaclassify.collection.walk import is_photo
@@ -27,6 +27,8 @@ Source = StrPath | Iterable[Any]
 """The path of a table, a folder or a photo; a DataFrame; or a list of those and of photos in
 memory: bytes, binary files, PIL images and RGB arrays."""
 Reader = tuple[Callable[[Path], bool], Callable[[Path, ReadOptions], Collection]]
+
+_IN_MEMORY = Path("the list of photos")
 
 # The first that recognises a source reads it.
 READERS: list[Reader] = [
@@ -44,16 +46,28 @@ def read_collection(source: Source, options: ReadOptions = ReadOptions()) -> Col
         parts = list(_parts(sources, options))
     except OSError as error:
         raise InputError(f"{error.filename or sources[0]}: {why_unreadable(error)}") from error
-    if len(sources) > 1:
-        collection = join(parts, _common_folder(sources))
-    else:
-        collection = (
-            replace(parts[0], source=sources[0]) if isinstance(sources[0], Path) else parts[0]
-        )
+    paths = [source for source in sources if isinstance(source, Path)]
+    home = _common_folder(paths)
+    collection = join(parts, home or Path.cwd()) if len(sources) > 1 else parts[0]
+    if home is None:
+        home = _frame_folder(collection, options)
+        collection = replace(collection, source=parts[0].source)
+    elif len(sources) == 1:
+        collection = replace(collection, source=paths[0])
+    collection = replace(collection, home=home, folders=tuple(filter(os.path.isdir, paths)))
     # A benchmark is read as it was published. The folders of NUS-WIDE are its search words.
     if not any(map(_is_benchmark, sources)):
         collection = with_context(collection, options)
     return _with_one_spelling(collection)
+
+
+def read_photos(photos: Iterable[Any]) -> Collection:
+    """One photo for each path or photo in memory, even where some are the same."""
+    each = [
+        replace(_photo(Path(x) if isinstance(x, str | os.PathLike) else x, row + 1), row=row)
+        for row, x in enumerate(photos)
+    ]
+    return with_context(with_own_keywords(Collection(_IN_MEMORY, each)), ReadOptions())
 
 
 def _is_benchmark(source: Any) -> bool:
@@ -63,19 +77,30 @@ def _is_benchmark(source: Any) -> bool:
 
 def _as_list(source: Any) -> list[Any]:
     is_one = isinstance(source, str | os.PathLike) or is_data_frame(source)
-    if is_array(source) and source.ndim == 1:  # Paths, as scikit-learn passes them.
+    if is_array(source) and source.ndim <= 1:  # It holds paths, or photos of several sizes.
         source = source.tolist()
     is_one = is_one or is_photo_content(source) or isinstance(source, dict)
     sources = [source] if is_one or not isinstance(source, Iterable) else list(source)
     if not sources:
         raise InputError("the list of sources is empty; give a table, a folder or a photo")
+    if any(isinstance(each, str) and not each for each in sources):  # Path("") is this folder.
+        raise InputError("a source's path is empty; give a table, a folder or a photo")
     return [Path(each) if isinstance(each, str | os.PathLike) else each for each in sources]
 
 
-def _common_folder(sources: list[Any]) -> Path:
-    paths = [os.path.abspath(source) for source in sources if isinstance(source, Path)]
-    folders = {path if os.path.isdir(path) else os.path.dirname(path) for path in paths}
-    return Path(os.path.commonpath(list(folders))) if folders else Path.cwd()
+def _common_folder(paths: Iterable[StrPath]) -> Path | None:
+    absolute = map(os.path.abspath, paths)
+    folders = {path if os.path.isdir(path) else os.path.dirname(path) for path in absolute}
+    return Path(os.path.commonpath(list(folders))) if folders else None
+
+
+def _frame_folder(collection: Collection, options: ReadOptions) -> Path | None:
+    """A DataFrame lies nowhere, so its answers are kept with its photos, if those are files."""
+    if options.images:
+        return _common_folder([options.images])
+    paths = [photo.path for photo in collection.photos if not isinstance(photo.path, MemoryFile)]
+    folders = set(map(os.path.dirname, paths)) if options.needs_files else ()
+    return _common_folder(filter(os.path.isdir, folders))
 
 
 def _parts(sources: list[Any], options: ReadOptions) -> Iterator[Collection]:
@@ -84,7 +109,7 @@ def _parts(sources: list[Any], options: ReadOptions) -> Iterator[Collection]:
     for are_photos, run in groupby(numbered, lambda entry: _is_one_photo(entry[1])):
         if are_photos:
             photos = [_photo(source, number) for number, source in run]
-            yield with_own_keywords(Collection(Path.cwd(), photos))
+            yield with_own_keywords(Collection(_IN_MEMORY, photos))
         else:
             yield from (_read(source, options) for _, source in run)
 

@@ -191,5 +191,7 @@ def test_a_store_of_every_released_format_opens(tmp_path, number):
     archive = Path(__file__).parents[1] / "formats" / f"answers-{number}.tar.xz"
     shutil.unpack_archive(archive, tmp_path, filter="data")
     photos = [Photo(name, str(tmp_path / name)) for name in ("a.jpg", "b.jpg")]
-    found = AnswerStore(Collection(tmp_path, photos)).read(photos, ["a" * 32, "b" * 32])
+    found = AnswerStore(Collection(tmp_path, photos, home=tmp_path)).read(
+        photos, ["a" * 32, "b" * 32]
+    )
     assert found == {(0, "Dog"): True, (1, "Dog"): False, (1, "café"): True}

@@ -39,8 +39,8 @@ def read(source: Path, options: ReadOptions) -> Collection:
 
 def read_frame(frame: Any, options: ReadOptions) -> Collection:
     """A DataFrame's paths start from the working folder, unless the options give another."""
-    listed = _listed(Table.of(Path("DataFrame"), *frame_records(frame)), options)
-    return _with_keywords(replace(listed, source=Path(options.images or "").absolute()), options)
+    table = Table.of(Path("DataFrame"), *frame_records(frame))
+    return _with_keywords(_listed(table, options), options)
 
 
 def _with_keywords(listed: Collection, options: ReadOptions) -> Collection:
