@@ -14,9 +14,11 @@ from metaclassify.errors import MetaclassifyError
 
 if TYPE_CHECKING:
     from metaclassify.annotation.search import search
+    from metaclassify.classifier.annotations import Annotations
+    from metaclassify.classifier.estimator import PhotoClassifier
     from metaclassify.classifier.learner import Learner
-    from metaclassify.classifier.named import from_names
-    from metaclassify.classifier.prediction import Prediction
+    from metaclassify.classifier.named import NameClassifier, from_names
+    from metaclassify.classifier.prediction import Neighbour, Prediction, Reason
     from metaclassify.classifier.saving import load
     from metaclassify.classifier.train import train
     from metaclassify.classifier.trained import Classifier
@@ -27,13 +29,18 @@ if TYPE_CHECKING:
 
 __version__ = "1.0.0"
 __all__ = [
+    "Annotations",
     "Classifier",
     "Estimate",
     "Evaluation",
     "Learner",
     "MetaclassifyError",
+    "NameClassifier",
+    "Neighbour",
+    "PhotoClassifier",
     "Prediction",
     "ReadOptions",
+    "Reason",
     "config_context",
     "evaluate",
     "from_names",
@@ -42,14 +49,19 @@ __all__ = [
     "train",
 ]
 
-# Imported on first use, so that the command line starts without TensorFlow.
+# Imported on first use, so that the command line starts without TensorFlow and scikit-learn.
 _HOMES = {
+    "Annotations": "classifier.annotations",
     "Classifier": "classifier.trained",
     "Evaluation": "evaluation.result",
     "Estimate": "methods.fusion.active_learning",
     "Learner": "classifier.learner",
+    "NameClassifier": "classifier.named",
+    "Neighbour": "classifier.prediction",
+    "PhotoClassifier": "classifier.estimator",
     "Prediction": "classifier.prediction",
     "ReadOptions": "collection",
+    "Reason": "classifier.prediction",
     "evaluate": "evaluation.evaluate",
     "from_names": "classifier.named",
     "load": "classifier.saving",

@@ -10,8 +10,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, TextIO
 
-from metaclassify.annotation.results_reader import COLUMNS, SCORE_PREFIX, SUGGESTED, shows_edits
-from metaclassify.classifier.prediction import Prediction, Reason
+from metaclassify.annotation.results_reader import COLUMNS, SUGGESTED, shows_edits
+from metaclassify.classifier.prediction import SCORE_PREFIX, Prediction, Reason
 from metaclassify.collection.tables.cells import SEMICOLON, as_text
 from metaclassify.errors import SettingsError
 from metaclassify.storage import Output, StrPath

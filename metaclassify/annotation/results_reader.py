@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from metaclassify.classifier.prediction import SCORE_PREFIX
 from metaclassify.collection.tables.cells import (
     SEMICOLON,
     find_separator,
@@ -23,7 +24,6 @@ from metaclassify.keywords.spelling import fold
 COLUMNS = ("image", "id", "tags", "labels", "new", "hierarchy")
 SUGGESTED = "suggested"
 """A CSV file's last column repeats the labels, so that ``apply`` can see what a person changed."""
-SCORE_PREFIX = "score:"
 MAX_RESULTS_BYTES = 2**36  # A million photos with a thousand scores each take 25 GB.
 
 _LOST_LETTERS = re.compile(r"\?\w|\?\?|^\?$|\ufffd")

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 from functools import cached_property, partial
+from pathlib import Path
 
 import numpy as np
 from scipy.special import expit, logit
@@ -10,11 +12,13 @@ from scipy.special import expit, logit
 from metaclassify.classifier.explanations import Explainer
 from metaclassify.classifier.prediction import Prediction, Reason
 from metaclassify.classifier.source_scores import BATCH_SIZE, SourceScores, name_scores
-from metaclassify.collection import Photo
+from metaclassify.collection import Collection, Photo
+from metaclassify.collection.answer_table import questions_csv
+from metaclassify.collection.answers import Answer, AnswerStore
 from metaclassify.collection.labels import NO, YES, truth_of
 from metaclassify.collection.vocabulary import Vocabulary
 from metaclassify.encoders import Backbone
-from metaclassify.errors import Problem, SettingsError
+from metaclassify.errors import Problem, SettingsError, quoted, some_of
 from metaclassify.keywords.spelling import fold
 from metaclassify.methods.fusion.active_learning import (
     Estimate,
@@ -27,6 +31,7 @@ from metaclassify.methods.fusion.active_learning import (
 from metaclassify.methods.fusion.linear import ImageScaler
 from metaclassify.neighbours.context import ContextEffect, ContextNeighbours
 from metaclassify.parallel import slices
+from metaclassify.storage import Output, StrPath
 from metaclassify.training.calibration import Choice
 
 _MAX_CACHED_BYTES = 2**30 + 2**28
@@ -35,11 +40,14 @@ _MAX_CACHED_BYTES = 2**30 + 2**28
 class Learner:
     """The labels of one source's photos, which improve with each answer.
 
-    Get one from ``classifier.learner(source)``. It keeps answers in memory only, and never imports
-    TensorFlow. A photo is named by its row: its place in :attr:`photos`.
+    Get one from ``classifier.learner(source)``. Answers stay in memory until
+    :meth:`save_answers`. A photo is named by its row: its place in :attr:`photos`. Unlike a
+    classifier, a learner serves one thread at a time.
     """
 
-    def __init__(self, scores: SourceScores) -> None:
+    def __init__(self, scores: SourceScores, collection: Collection, store: AnswerStore) -> None:
+        self._collection, self._store = collection, store
+        self._unsaved: dict[tuple[int, str], bool | None] = {}
         self._scores, self._answers = scores, scores.answers
         self._calibration = scores.calibration
         self._answer_counts: dict[int, int] = {}
@@ -68,6 +76,11 @@ class Learner:
     def backbone(self) -> Backbone | None:
         """The network that gave the features, unless they were precomputed."""
         return self._scores.featurizer.backbone
+
+    @property
+    def has_words(self) -> bool:
+        """Whether any photo has a tag, a caption or another word among the inputs."""
+        return bool(self._scores.source.photoset.tags.matrix.nnz)
 
     @property
     def problems(self) -> list[Problem]:
@@ -122,14 +135,65 @@ class Learner:
         return np.asarray((chosen & (values[:, column] != NO)) | (values[:, column] == YES))
 
     def answer(self, row: int, label: str, is_yes: bool | None) -> None:
-        """Take in a person's yes or no; ``None`` withdraws it. The label is refitted when read."""
+        """Take in a person's yes or no. The label's scores have learned from it when next read.
+
+        Args:
+            row: The photo's place in :attr:`photos`.
+            label: One of :attr:`labels`.
+            is_yes: Whether the label applies. ``None`` withdraws an earlier answer.
+        """
         name = self.labels[self._column(label)]
+        if not (isinstance(row, int | np.integer) and 0 <= row < len(self.photos)):
+            raise SettingsError(f"row is {quoted(row)}; give a number below {len(self.photos):,}")
+        if is_yes not in (True, False, None):  # The string "no" would count as true.
+            raise SettingsError(f"is_yes is {quoted(is_yes)}; give True, False or None")
+        self._unsaved[row, name] = None if is_yes is None else bool(is_yes)
         given = {x: y for x, y in self._answers[row].items() if fold(x) != fold(name)}
         self._answers[row] = given if is_yes is None else {**given, name: bool(is_yes)}
         if is_yes and (photo := self.photos[row]).deleted:  # The later decision stands.
             deleted = tuple(x for x in photo.deleted if fold(x) != fold(name))
             self.photos[row] = replace(photo, deleted=deleted)
         self._changed_rows.add(row)
+
+    def save_answers(self, table: StrPath | None = None) -> Path:
+        """Put the answers on disk, where ``train``, ``annotate`` and the commands can read them.
+
+        Args:
+            table: A ``.csv`` file, which gets every answer that the learner has, and keeps its
+                other rows. By default, the new answers go where the earlier ones were read from:
+                the learner's ``answers`` table, or else the source's own store.
+
+        Returns:
+            The file that has the answers.
+        """
+        store, answers = self._store, self._unsaved
+        if table is not None:
+            store, rows = AnswerStore(self._collection, table), enumerate(self._answers)
+            answers = answers | {(row, x): given[x] for row, given in rows for x in given}
+        store.prepare()
+        store.record(
+            Answer(self.photos[row].name, self.ids[row], label, is_yes)
+            for (row, label), is_yes in answers.items()
+        )
+        if table is None:
+            self._unsaved = {}
+        return store.path
+
+    def write_questions(self, path: StrPath, n: int = 5, *, force: bool = False) -> int:
+        """Write the table that ``metaclassify ask`` writes, and return how many rows it has.
+
+        Args:
+            path: The ``.csv`` file. Once it is filled in, ``answers=`` takes it back.
+            n: The most questions for each label.
+            force: Also replace a file that was edited.
+        """
+        questions = [
+            (self.photos[row].name, label)
+            for label in self.labels
+            for row in self.questions(label, n)
+        ]
+        Output.at(path, "questions", force).write(questions_csv(questions))
+        return len(questions)
 
     def add_label(self, name: str) -> None:
         """Score one more label, from its name and from any keywords and answers that it has."""
@@ -164,7 +228,14 @@ class Learner:
         neighbours: bool = True,
         reasons: bool = False,
     ) -> Iterator[Prediction]:
-        """The predictions for these rows, or for all, made as they are asked for."""
+        """The predictions as they now stand, made as they are asked for.
+
+        Args:
+            rows: The photos' places in :attr:`photos`; all of them by default.
+            choice: How to choose the labels; by default, each has its own threshold.
+            neighbours: List each photo's neighbours in its prediction.
+            reasons: Say which tags and neighbours raised each chosen label most.
+        """
         wanted = np.arange(len(self.photos)) if rows is None else np.asarray(rows, int)
         for part in slices(len(wanted), BATCH_SIZE):
             yield from self._predictions(wanted[part], choice, neighbours, reasons)
@@ -213,10 +284,15 @@ class Learner:
         return f"{reason.text}: {', '.join(self.photos[other].name for other in reason.rows)}"
 
     def _column(self, label: str) -> int:
+        label = str(label)
         for column, name in enumerate(self.labels):
             if name == label or fold(name) == fold(label):
                 return column
-        raise SettingsError(f"{label!r} is not one of the labels; add it with add_label")
+        likely = get_close_matches(fold(label), self.labels) or self.labels
+        raise SettingsError(
+            f"{quoted(label)} is not one of the labels; use {some_of(map(quoted, likely))}, "
+            "or add it with add_label"
+        )
 
     def _carried(self, photos: Iterable[Photo]) -> np.ndarray:
         bare = [Photo("", "", labels=photo.tags + photo.added) for photo in photos]

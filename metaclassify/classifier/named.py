@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 
-from metaclassify.classifier.annotator import Annotator
+from metaclassify.classifier.annotator import Annotator, texts_of
 from metaclassify.classifier.backbones import named_backbone
 from metaclassify.classifier.source_scores import SourceScores, score_with_no_model
 from metaclassify.collection.labels import Answers, LabelRule
@@ -17,7 +18,7 @@ from metaclassify.keywords.spelling import fold
 from metaclassify.neighbours.pool import Pool
 from metaclassify.storage import StrPath
 from metaclassify.training.calibration import Calibration
-from metaclassify.zero_shot import general_vocabulary, without_terms
+from metaclassify.zero_shot import ZeroShot, general_vocabulary, without_terms
 
 
 def from_names(
@@ -37,16 +38,19 @@ def from_names(
             By default, the built-in vocabulary and any label that the source has answers to.
         backbone: A network with a text tower; ``clip-b32`` by default.
         exclude: Terms to leave out, each with the terms beneath it.
+
+    Returns:
+        A classifier with ``predict``, ``annotate`` and ``learner``.
     """
     if labels is None:
         vocabulary = general_vocabulary()
     elif isinstance(labels, os.PathLike) or (isinstance(labels, str) and labels.endswith(".txt")):
         vocabulary = read_vocabulary(labels)
     else:
-        vocabulary = Vocabulary.of(labels)
+        vocabulary = Vocabulary.of(texts_of(labels, "labels"))
     if not vocabulary.terms:
         raise SettingsError("there are no labels to score; name some, as in beach,dog")
-    vocabulary = without_terms(vocabulary, Vocabulary.of(exclude).names)
+    vocabulary = without_terms(vocabulary, Vocabulary.of(texts_of(exclude, "exclude")).names)
     encoder = named_backbone(backbone)
     if not encoder.text_width:
         raise SettingsError(f"{encoder.name} cannot compare pixels with names; use clip-b32")
@@ -54,7 +58,10 @@ def from_names(
 
 
 class NameClassifier(Annotator):
-    """Made by :func:`metaclassify.from_names`."""
+    """A classifier that needs no training, from :func:`metaclassify.from_names`.
+
+    It can be pickled, and threads can share it.
+    """
 
     rule = LabelRule(from_keywords=True)
 
@@ -70,16 +77,24 @@ class NameClassifier(Annotator):
     def __repr__(self) -> str:
         return f"<NameClassifier, {len(self.labels)} labels>"
 
+    @cached_property
+    def _zero_shot(self) -> ZeroShot:
+        return ZeroShot.of(self.vocabulary, self._backbone)
+
     def _for_answers(self, labels: list[str]) -> Annotator:
-        if self._built_in is None:
+        if self._built_in is None or not labels:
             return self
         known = self._built_in.meanings()
         more = Vocabulary.of(label for label in labels if fold(label) not in known)
+        if not more.terms:
+            return self
         return NameClassifier(Vocabulary(self.vocabulary.terms + more.terms), self._backbone)
 
     def _scores(self, source: Featurized, pool: str | None, answers: list[Answers]) -> SourceScores:
         if pool not in (None, "source"):
             raise SettingsError("with no model there is no bank; leave out --pool")
         photos = Pool(source.photoset.without_blocks().sample())
-        content = score_with_no_model(source, photos, self.featurizer, self.vocabulary)
+        content = score_with_no_model(
+            source, photos, self.featurizer, self.vocabulary, self._zero_shot
+        )
         return SourceScores(self, None, source, photos, answers, content)

@@ -1,5 +1,6 @@
 """A classifier to and from its ``.h5`` file."""
 
+import os
 from dataclasses import asdict
 from pathlib import Path
 
@@ -32,7 +33,13 @@ def save(classifier: Classifier, path: StrPath, force: bool = False) -> None:
 
 
 def load(path: StrPath) -> Classifier:
-    """Open a model file. No code in the file is run."""
+    """Open a model file. No code in the file is run.
+
+    Args:
+        path: An ``.h5`` file that :meth:`Classifier.save` or ``metaclassify train`` wrote.
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise SettingsError(f"load takes the path of a model file, and not {type(path).__name__}")
     file = Path(path)
     stored = ModelFile.open(file)
     check_name(file)

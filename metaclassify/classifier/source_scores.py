@@ -81,7 +81,8 @@ class SourceScores:
 
     def add_label(self, name: str) -> None:
         one = Vocabulary.of(name)
-        content = score_with_no_model(self.source, self.pool, self.featurizer, one)
+        zero_shot = ZeroShot.of(one, self.featurizer.backbone)
+        content = score_with_no_model(self.source, self.pool, self.featurizer, one, zero_shot)
         self.vocabulary = Vocabulary(self.vocabulary.terms + one.terms)
         self.lineage = implications(self.vocabulary)
         self.calibration = self.calibration.with_one_more()
@@ -127,7 +128,11 @@ def score_all(photos: PhotoSet, pool: Pool, scorer: Scorer, labels: int) -> Cont
 
 
 def score_with_no_model(
-    source: Featurized, pool: Pool, featurizer: Featurizer, vocabulary: Vocabulary
+    source: Featurized,
+    pool: Pool,
+    featurizer: Featurizer,
+    vocabulary: Vocabulary,
+    zero_shot: ZeroShot,
 ) -> ContentScores:
     """The labels' names, fitted on the spot to the source's own keywords."""
     photos, photoset, _ = source
@@ -138,9 +143,7 @@ def score_with_no_model(
 
     written = truth_of(photos, vocabulary, LabelRule(from_keywords=True, from_table=False)).written
     _, rows = np.unique(photoset.seeds, return_index=True)
-    model = learn_keywords(
-        photos, visible(photoset), rows, written, vocabulary, featurizer.backbone
-    )
+    model = learn_keywords(photos, visible(photoset), rows, written, vocabulary, zero_shot)
 
     def scorer(some: PhotoSet, pool: Pool) -> Scored:
         return Scored(model.logits(visible(some)), Matches.none(len(some), 0))

@@ -44,12 +44,17 @@ class History(TypedDict):
 
 @dataclass(repr=False, eq=False)
 class Classifier(Annotator):
-    """Made by :func:`metaclassify.train` and :func:`metaclassify.load`."""
+    """A trained model, from :func:`metaclassify.train` or :func:`metaclassify.load`.
+
+    It can be pickled, and threads can share it.
+    """
 
     network: Network
     input_builder: InputBuilder
     settings: Settings
+    """The options that it was trained with."""
     vocabulary: Vocabulary
+    """The labels, with their parents and synonyms."""
     rule: LabelRule
     featurizer: Featurizer
     calibration: Calibration
@@ -59,6 +64,7 @@ class Classifier(Annotator):
     learned: np.ndarray
     """The seeds of the photos whose labels shaped the model."""
     history: History
+    """How training went: the recipe, the numbers of photos and the validation score."""
     fallback: Fallback | None = None
     """Scores the labels that the network cannot, by their names."""
     problems: list[Problem] = field(default_factory=list)
@@ -69,22 +75,25 @@ class Classifier(Annotator):
 
     @property
     def model(self) -> "keras.Model":
-        """Named inputs, scaling inside, logits out."""
+        """The Keras model. It takes the named arrays of :meth:`inputs`, and returns logits."""
         return self.network.model
 
     @property
     def run_name(self) -> str:
+        """The architecture with its main settings, as tables of results name it."""
         return find_method(self.settings.arch).run_name(self.settings)
 
     @property
     def by_name(self) -> list[int]:
-        """Labels with too few examples, which are scored by their names."""
+        """The places in :attr:`labels` of those with too few examples, which their names score."""
         return list(self.calibration.zero_shot)
 
     def save(self, path: StrPath, *, force: bool = False) -> None:
         """Write the one ``.h5`` file that holds everything.
 
-        Only with ``force`` does it replace a file that is not a model as it was saved.
+        Args:
+            path: The file's name, which ends in ``.h5``.
+            force: Also replace a file that is not a model as it was saved.
         """
         from metaclassify.classifier.saving import save
 
@@ -98,7 +107,10 @@ class Classifier(Annotator):
         features: Matrix | None = None,
         read_options: ReadOptions | None = None,
     ) -> "keras.utils.Sequence":
-        """The inputs of :attr:`model` for each readable photo of a source, for plain Keras."""
+        """The inputs of :attr:`model` for each readable photo of a source, for plain Keras.
+
+        The arguments are those of :meth:`annotate`.
+        """
         from metaclassify.models.feed import Feed
 
         photos = self.featurize(*read_source(source, features, read_options)).photoset

@@ -12,7 +12,6 @@ from metaclassify.cli.output import counted, finish, print_table
 from metaclassify.cli.quality import ESTIMATE_HEADER, estimate_cells
 from metaclassify.cli.sections import Sectioned
 from metaclassify.cli.source import source_options
-from metaclassify.collection.answer_table import questions_csv
 
 
 @click.command("ask", cls=Sectioned)
@@ -44,13 +43,8 @@ def command(
     for source in sources:
         check_exists(source, SOURCE)
     learner = classifier_for(options).learner(sources, **options)
-    questions = [
-        (learner.photos[row].name, label)
-        for label in learner.labels
-        for row in learner.questions(label, count)
-    ]
-    table.write(questions_csv(questions))
+    questions = learner.write_questions(table, count, force=force)
     rows = [(label, *estimate_cells(learner.estimate(label))) for label in learner.labels]
     print_table([("label", *ESTIMATE_HEADER), *rows])
-    click.echo(f"Wrote {output}: {counted(len(questions), 'question')}", err=True)
+    click.echo(f"Wrote {output}: {counted(questions, 'question')}", err=True)
     finish(learner.problems)

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import numpy as np
 from scipy.special import expit
 
+from metaclassify.classifier.annotations import warn_of_precision
 from metaclassify.classifier.saving import load
 from metaclassify.classifier.trained import Classifier
 from metaclassify.collection import ReadOptions
@@ -89,6 +90,7 @@ def evaluate(
     calibration, labels = classifier.calibration, classifier.labels
 
     with _recording_warnings() as logged:
+        warn_of_precision(calibration, choice, labels)
         thresholds = np.broadcast_to(calibration.least(choice), len(labels))
         collection, matrix = read_source(source, features, read_options)
         selection = select(classifier, collection, matrix, split=split, answers=answers, pool=pool)
@@ -97,6 +99,8 @@ def evaluate(
         shifts = context_shifts(classifier, selection, collection, matrix)
         scores = expit(logits + shifts, dtype=float)
         chosen = calibration.choose(scores, choice)
+        if not chosen.any():
+            log.warning("No label is chosen for any photo. The best score is %.3g.", scores.max())
 
     truth = selection.truth.closed_world()
     whole = measure(truth, scores, chosen)

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from metaclassify.collection.vocabulary import Vocabulary
 from metaclassify.encoders import Backbone
+from metaclassify.errors import some_of
 from metaclassify.features.geometry import unit
 from metaclassify.keywords.spelling import fold
 from metaclassify.parallel import slices
@@ -122,7 +123,7 @@ def _clarity(vectors: np.ndarray, subjects: np.ndarray) -> np.ndarray:
 
 def _warn_of_unknown(names: list[str]) -> None:
     if names:
-        some = ", ".join(names[:3]) + f" and {len(names) - 3:,} more" * (len(names) > 3)
+        some = some_of(names, shown=3)
         log.warning(f"The text model does not know {some}; add an English synonym or examples.")
 
 

@@ -28,6 +28,7 @@ from metaclassify.progress import progress
 from metaclassify.training.calibration import Calibration, calibrate
 from metaclassify.training.data import LEAST_EXAMPLES, TrainingData
 from metaclassify.training.loop import start_afresh
+from metaclassify.zero_shot import ZeroShot
 
 _COMPLETE = 0.7
 """The coverage from which a label's unwritten keywords count as noes."""
@@ -47,7 +48,7 @@ def fit_fusion(data: TrainingData) -> Fitted:
         seen,
         data.truth.written,
         data.vocabulary,
-        data.featurizer.backbone,
+        ZeroShot.of(data.vocabulary, data.featurizer.backbone),
         is_typical=not is_closed_set,
     )
     is_stacked, is_complete = _route(data.truth[data.rows("train")], keywords.completeness.coverage)

@@ -15,7 +15,6 @@ from scipy.special import expit, logit
 from metaclassify.collection import Photo
 from metaclassify.collection.labels import implications
 from metaclassify.collection.vocabulary import Vocabulary
-from metaclassify.encoders import Backbone
 from metaclassify.methods.fusion.completeness import (
     Completeness,
     KeywordCalibration,
@@ -64,7 +63,7 @@ def learn_keywords(
     rows: np.ndarray,
     written: np.ndarray,
     vocabulary: Vocabulary,
-    backbone: Backbone | None,
+    zero_shot: ZeroShot,
     is_typical: bool = True,
 ) -> KeywordModel:
     """From the photos at ``rows``, and the (photos, labels) keywords that are ``written``.
@@ -72,7 +71,7 @@ def learn_keywords(
     The names adapt to these photos, if they are typical of those that will be scored.
     """
     uniform = rows[np.argsort(photoset.seeds[rows], kind="stable")][:MAX_PHOTOS]
-    zero_shot = ZeroShot.of(vocabulary, backbone).adapted_to(photoset.take(uniform), is_typical)
+    zero_shot = zero_shot.adapted_to(photoset.take(uniform), is_typical)
     scaler, lineage = ImageScaler.of(photoset, uniform), implications(vocabulary)
     linear = LinearModel.of_names(scaler.width, written.shape[1])
     rows, weights = sample_of(rows, photoset.seeds, written)
