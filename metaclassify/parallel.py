@@ -1,10 +1,14 @@
 """Spread work over this machine's cores, or over a Dask cluster."""
 
 import os
+import pickle
+import threading
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import lru_cache
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -15,6 +19,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _client: ContextVar[Any] = ContextVar("client", default=None)
+_unpickled = lru_cache(maxsize=1)(pickle.loads)
+_unpickling = threading.Lock()
 
 
 def cores() -> int:
@@ -72,8 +78,19 @@ def as_completed(
     client = _client.get()
     if client is None:
         return _completed_here(work, items, threads)
+    import cloudpickle
+
+    # As a task's result, the work reaches each worker once, and is made again if a worker dies.
+    with warnings.catch_warnings(action="ignore"):  # Dask warns of any task as large as a model.
+        pickled = client.submit(bytes, cloudpickle.dumps(work), pure=False)
     ahead = 4 * max(sum(client.nthreads().values()), 2)
-    return _completed(client.get_executor(pure=False), work, items, ahead)
+    return _completed(client.get_executor(pure=False), _run_pickled, items, ahead, pickled)
+
+
+def _run_pickled(pickled: bytes, item: Any) -> Any:
+    with _unpickling:
+        work = _unpickled(pickled)
+    return work(item)
 
 
 def _completed_here(
@@ -86,7 +103,7 @@ def _completed_here(
 
 
 def _completed(
-    executor: Executor, work: Callable[[Item], Result], items: Iterable[Item], ahead: int
+    executor: Executor, work: Callable[..., Result], items: Iterable[Item], ahead: int, *shared: Any
 ) -> Iterator[tuple[int, Result]]:
     """Unlike ``Executor.map``, this submits only ``ahead`` items at a time, of however many."""
     waiting, config = enumerate(items), Config().resolved()
@@ -95,7 +112,7 @@ def _completed(
         try:
             while True:
                 for place, item in islice(waiting, ahead - len(running)):
-                    running[executor.submit(_with_config, config, work, item)] = place
+                    running[executor.submit(_with_config, config, work, *shared, item)] = place
                 if not running:
                     return
                 finished = wait(running, return_when=FIRST_COMPLETED).done
@@ -106,10 +123,10 @@ def _completed(
                 future.cancel()
 
 
-def _with_config(config: Config, work: Callable[[Item], Result], item: Item) -> Result:
+def _with_config(config: Config, work: Callable[..., Result], *arguments: Any) -> Result:
     """Neither a thread nor another machine inherits the caller's options."""
     with config_context(*config):
-        return work(item)
+        return work(*arguments)
 
 
 def _in_order(completed: Iterable[tuple[int, Result]]) -> Iterator[Result]:

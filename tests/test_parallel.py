@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 from toy import ToyBackbone
 
+from metaclassify.classifier import network
 from metaclassify.config import config_context, get_config
 from metaclassify.encoders import BACKBONES
-from metaclassify.parallel import as_completed, in_threads
+from metaclassify.parallel import as_completed, cluster, in_threads
 
 
 def test_threads_read_only_a_little_ahead():
@@ -111,3 +112,51 @@ def test_a_cluster_gives_the_local_results_also_when_a_worker_dies(
     assert list(results("remote", "--scheduler", address)) == local
     assert [worker.poll() for worker in workers] == [1, None]
     assert set(backbone.log.read_text().split()) == {str(worker.pid) for worker in workers}
+
+
+class Waiting:
+    """Notes each process that it is sent to. Its first item waits for its last."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __setstate__(self, state):
+        vars(self).update(state)
+        with (self.folder / "arrivals").open("a") as file:
+            file.write(f"{os.getpid()}\n")
+
+    def __call__(self, number):
+        (self.folder / str(number)).touch()
+        deadline = time.monotonic() + 30
+        while number == 0 and not (self.folder / "39").exists() and time.monotonic() < deadline:
+            time.sleep(0.01)
+        return (self.folder / "39").exists()
+
+
+def use_toys():
+    BACKBONES["clip-b32"] = ToyBackbone()
+    network.exact_lite = lambda *_: None
+
+
+def has_scored():
+    return "metaclassify.models.scoring" in sys.modules
+
+
+def test_workers_score_as_this_machine_does(dask, run, table, model, tmp_path, monkeypatch):
+    from distributed import Client
+
+    address, workers = dask
+    with cluster(address):
+        assert dict(as_completed(Waiting(tmp_path), range(40)))[0], "the first held up the last"
+    assert sorted((tmp_path / "arrivals").read_text().split()) == sorted(
+        str(worker.pid) for worker in workers
+    )
+
+    monkeypatch.setattr("metaclassify.classifier.source_scores.BATCH_SIZE", 32)
+    with Client(address, set_as_default=False) as client:
+        client.run(use_toys)
+        for choice in (["--model", model], ["--labels", "red,paris"]):
+            local = run("annotate", table, *choice).stdout
+            assert run("annotate", table, *choice, "--scheduler", address).stdout == local
+            assert local.count("\n") == 241
+        assert all(client.run(has_scored).values())

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -11,16 +11,16 @@ from scipy.special import expit
 from metaclassify.collection.labels import UNKNOWN, Answers, LabelRule, implications, truth_of
 from metaclassify.collection.vocabulary import Term, Vocabulary
 from metaclassify.encoders import Backbone
-from metaclassify.features.cache import new_array
 from metaclassify.featurizer import Featurized, Featurizer
 from metaclassify.methods.fusion.keyword_learning import learn_keywords
 from metaclassify.neighbours.bank import Bank
 from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.neighbours.pool import Pool
 from metaclassify.neighbours.ranking import Matches
-from metaclassify.parallel import slices
+from metaclassify.parallel import as_completed, slices
 from metaclassify.progress import progress
 from metaclassify.semantics.tagsets import tag_hashes
+from metaclassify.storage.arrays import new_array
 from metaclassify.training.calibration import Calibration
 from metaclassify.zero_shot import ZeroShot
 
@@ -120,11 +120,22 @@ class SourceScores:
 
 
 def score_all(photos: PhotoSet, pool: Pool, scorer: Scorer, labels: int) -> ContentScores:
-    logits, matches = new_array((len(photos), labels), np.float32), []
-    for part, _, scored in in_parts(photos, pool, scorer):
-        logits[part] = scored.logits
-        matches.append(scored.matches)
-    return ContentScores(scorer, logits, Matches(*map(np.concatenate, zip(*matches, strict=True))))
+    """Score a few photos at a time: on the cluster if there is one, and otherwise in turn."""
+    parts, score = slices(len(photos), BATCH_SIZE), partial(_score, scorer, pool)
+    batches = (photos.take(np.arange(part.start, part.stop)) for part in parts)
+    # One batch is not worth sending a model to a cluster for.
+    results = as_completed(score, batches, 1) if len(parts) > 1 else enumerate(map(score, batches))
+    logits, matches = new_array((len(photos), labels), np.float32), {}
+    with progress(title="Scoring", unit="photos", total=len(photos)) as bar:
+        for place, scored in results:
+            logits[parts[place]], matches[place] = scored
+            bar.update(len(scored.logits))
+    in_order = zip(*(matches[place] for place in range(len(parts))), strict=True)
+    return ContentScores(scorer, logits, Matches(*map(np.concatenate, in_order)))
+
+
+def _score(scorer: Scorer, pool: Pool, photos: PhotoSet) -> Scored:
+    return scorer(photos, pool)
 
 
 def score_with_no_model(
@@ -148,7 +159,8 @@ def score_with_no_model(
     def scorer(some: PhotoSet, pool: Pool) -> Scored:
         return Scored(model.logits(visible(some)), Matches.none(len(some), 0))
 
-    content = score_all(photoset, pool, scorer, len(vocabulary.terms))
+    no_neighbours = Pool(photoset.take(rows[:0]))
+    content = score_all(photoset, no_neighbours, scorer, len(vocabulary.terms))
     logits = content.logits
     logits[model.held_out.coords] = model.held_out.data
     for part in slices(len(photos), BATCH_SIZE):

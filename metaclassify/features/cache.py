@@ -1,18 +1,12 @@
 """Vectors that were costly to compute, kept under the key of what they describe."""
 
-import shutil
-import tempfile
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
-from numpy.typing import DTypeLike
 
-from metaclassify.errors import OutputError
-from metaclassify.parallel import slices
-from metaclassify.storage import cache_folder
+from metaclassify.storage.arrays import new_array
 from metaclassify.storage.cache_table import CacheTable
 
-MAX_BYTES_IN_MEMORY = 2**28
 STORED_AS = np.float16
 
 Computed = Iterable[tuple[Sequence[str], np.ndarray]]
@@ -46,26 +40,3 @@ def cached_vectors(
     repeats = np.flatnonzero(firsts != np.arange(len(keys)))
     vectors[repeats] = vectors[firsts[repeats]]
     return vectors, filled[firsts]
-
-
-def new_array(shape: tuple[int, int], dtype: DTypeLike) -> np.ndarray:
-    """Zeros: in memory, or when they are many, mapped from a file that deletes itself."""
-    size = shape[0] * shape[1] * np.dtype(dtype).itemsize
-    if size <= MAX_BYTES_IN_MEMORY:
-        return np.zeros(shape, dtype)
-    # A mapped file that outgrows its disk kills the process, with no error to catch.
-    if shutil.disk_usage(cache_folder()).free < size:
-        raise OutputError(
-            f"{cache_folder()}: needs {size / 2**30:.1f} GB free; "
-            "make room, or move it with METACLASSIFY_CACHE"
-        )
-    with tempfile.TemporaryFile(dir=cache_folder()) as file:
-        return np.memmap(file, dtype, "w+", shape=shape)
-
-
-def copy_rows(array: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """``array[rows]``, without ever holding many of them in memory."""
-    copy = new_array((len(rows), array.shape[1]), array.dtype)
-    for part in slices(len(rows), 8192):
-        copy[part] = array[rows[part]]
-    return copy

@@ -12,11 +12,12 @@ from metaclassify.collection.identity import identify
 from metaclassify.encoders import Backbone
 from metaclassify.encoders.runtime import batch_size
 from metaclassify.errors import InputError, Problem, SettingsError
-from metaclassify.features.cache import Computed, cached_vectors, copy_rows
+from metaclassify.features.cache import Computed, cached_vectors
 from metaclassify.features.decode import square_pixels, views
 from metaclassify.features.geometry import unit
 from metaclassify.parallel import as_completed, batched
 from metaclassify.progress import progress
+from metaclassify.storage.arrays import copy_rows
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ import xxhash
 
 from metaclassify.collection import Photo
 from metaclassify.errors import InputError, Problem
-from metaclassify.features.cache import new_array
 from metaclassify.features.extract import Features, only
 from metaclassify.parallel import slices
 from metaclassify.storage import StrPath
+from metaclassify.storage.arrays import copy_rows, new_array, open_npy
 
 _BATCH_SIZE = 8192
 
@@ -28,7 +28,7 @@ def open_matrix(
     if matrix.ndim != 2 or matrix.dtype.kind not in "fiub" or not matrix.shape[1]:
         raise InputError(f"{file}: holds {matrix.dtype} {matrix.shape}; save a matrix of numbers")
     if table_rows and len(matrix) == max(table_rows) + 1:
-        matrix = matrix[list(table_rows)]
+        matrix = copy_rows(matrix, np.array(table_rows))
     if len(matrix) != rows:
         raise InputError(
             f"{file}: has {len(matrix):,} rows for {rows:,} photos; give one row for each, in order"
@@ -44,7 +44,7 @@ def precomputed(photos: Sequence[Photo], matrix: np.ndarray) -> Features:
     ids: list[str] = []
     finite = np.zeros(len(rows), bool)
     for part in slices(len(rows), _BATCH_SIZE):
-        block = np.ascontiguousarray(matrix[rows[part]], np.float32)
+        block = np.ascontiguousarray(matrix[part if in_place else rows[part]], np.float32)
         ids += map(xxhash.xxh3_128_hexdigest, block)
         finite[part] = np.isfinite(block).all(axis=1)
         if not in_place:
@@ -68,7 +68,7 @@ def _open_file(file: Path) -> np.ndarray:
     try:
         if file.suffix.lower() in (".h5", ".hdf5"):
             return _read_hdf5(file)
-        return np.lib.format.open_memmap(file, mode="r")
+        return open_npy(file)
     except (OSError, ValueError, EOFError) as error:
         raise InputError(
             f"{file}: not a readable .npy or .h5 matrix ({error}); save one with numpy.save"

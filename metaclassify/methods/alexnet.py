@@ -10,7 +10,6 @@ from metaclassify.collection import Photo
 from metaclassify.collection.labels import YES
 from metaclassify.encoders import Backbone, TrainedBackbone
 from metaclassify.encoders.miniature import Miniature
-from metaclassify.features.cache import new_array
 from metaclassify.features.decode import square_pixels
 from metaclassify.methods.interface import Fitted
 from metaclassify.methods.neighbour_nets import NeighbourNet
@@ -19,6 +18,7 @@ from metaclassify.models.spec import ModelSpec, Scaling, log_odds
 from metaclassify.neighbours.bank import Bank
 from metaclassify.parallel import in_threads, slices
 from metaclassify.progress import progress
+from metaclassify.storage.arrays import new_array
 from metaclassify.training.data import Needs, TrainingData
 from metaclassify.training.recipes import Recipe, default_recipe
 from metaclassify.training.settings import Settings

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from metaclassify.features.cache import copy_rows
 from metaclassify.semantics.space import Vectors
 from metaclassify.semantics.tagsets import State, TagSets
+from metaclassify.storage.arrays import copy_rows
 
 MAX_POOL = 200_000
 

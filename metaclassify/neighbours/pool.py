@@ -39,6 +39,10 @@ class Pool:
         self.within = within
         self._searches: dict[str, Search] = {}
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without the indexes, which are quicker to build again than to send."""
+        return Pool, (self.photos, self.copy_similarity, self.within)
+
     def like(self, photos: PhotoSet) -> "Pool":
         """Other photos under the same rules."""
         return Pool(photos, self.copy_similarity, self.within)

@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from metaclassify.encoders import Backbone
-from metaclassify.features.cache import new_array
 from metaclassify.parallel import slices
 from metaclassify.semantics.tagsets import State, TagSets
+from metaclassify.storage.arrays import new_array
 
 Vectors: TypeAlias = np.ndarray | sparse.csr_array
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from metaclassify.features import cache
-from metaclassify.storage import cache_folder
+from metaclassify.storage import arrays, cache_folder
 
 KEYS = [str(number) for number in range(60)]
 WRITER = """
@@ -51,8 +51,8 @@ def test_two_processes_fill_one_cache():
 
 
 def test_many_vectors_are_mapped_from_disk(monkeypatch):
-    monkeypatch.setattr(cache, "MAX_BYTES_IN_MEMORY", 100)
-    assert isinstance(finish()[1], np.memmap)
+    monkeypatch.setattr(arrays, "MAX_BYTES_IN_MEMORY", 100)
+    assert isinstance(finish()[1], arrays.MappedArray)
 
 
 def test_a_damaged_vector_is_computed_again_and_mended(cache_file):
