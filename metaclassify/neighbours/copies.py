@@ -12,6 +12,7 @@ from metaclassify.parallel import slices
 
 COPY_SIMILARITY = 0.95
 EXACT_UP_TO = 20_000
+_AXES = 96
 _SORTS = 6
 _SMALL_GROUP = 16
 _STRICTEST = 0.9999
@@ -70,19 +71,28 @@ def _components(photos: PhotoSet, rows: np.ndarray, bar: float) -> np.ndarray:
     features, tags, count = photos.features, photos.tags.fingerprints[rows], len(rows)
     same = np.flatnonzero(np.diff(photos.seeds[rows]) == 0)
     edges = [np.stack([same, same + 1])]
-    blocks = _all_blocks(count) if count <= EXACT_UP_TO else _near_blocks(features, rows)
+    if count <= EXACT_UP_TO:
+        blocks = _possible_blocks(features, rows, tags, bar)
+    else:
+        blocks = _near_blocks(features, rows)
     for first, second in blocks:
         left = unit(features[rows[first]])
         cosines = left @ (left if second is first else unit(features[rows[second]])).T
-        i, j = np.nonzero(cosines >= 2 * bar - 1)
-        alike = are_alike(cosines[i, j], tags[first[i]], tags[second[j]], bar)
-        pairs = np.stack([first[i[alike]], second[j[alike]]])
-        edges.append(pairs[:, pairs[0] != pairs[1]])
+        edges.append(_alike_pairs(cosines, first, second, tags, bar))
         if edges[-1].size > count:  # A long burst has as many pairs as its length squared.
             components = _connected(edges, count)
             firsts = np.unique(components, return_index=True)[1]
             edges = [np.stack([np.arange(count), firsts[components]])]
     return _connected(edges, count)
+
+
+def _alike_pairs(
+    cosines: np.ndarray, first: np.ndarray, second: np.ndarray, tags: np.ndarray, bar: float
+) -> np.ndarray:
+    """(2, pairs) of different photos, from the cosines between the ``first`` and the ``second``."""
+    i, j = np.divmod(np.flatnonzero(cosines >= 2 * bar - 1), len(second))
+    alike = are_alike(cosines[i, j], tags[first[i]], tags[second[j]], bar) & (first[i] != second[j])
+    return np.stack([first[i[alike]], second[j[alike]]])
 
 
 def _connected(edges: list[np.ndarray], count: int) -> np.ndarray:
@@ -97,19 +107,40 @@ def _mean_cosine(features: np.ndarray) -> float:
     return float(np.square(unit(features).mean(axis=0)).sum())
 
 
-def _all_blocks(count: int) -> Iterable[tuple[np.ndarray, np.ndarray]]:
-    blocks = [np.arange(part.start, part.stop) for part in slices(count, 2048)]
-    return combinations_with_replacement(blocks, 2)
+def _possible_blocks(
+    features: np.ndarray, rows: np.ndarray, tags: np.ndarray, bar: float
+) -> Iterable[tuple[np.ndarray, np.ndarray]]:
+    """Every pair is in one of these blocks, unless a quick bound on its cosine rules it out."""
+    blocks = [np.arange(part.start, part.stop) for part in slices(len(rows), 2048)]
+    if len(blocks) == 1:
+        yield blocks[0], blocks[0]
+        return
+    sample = unit(features[rows[blocks[0]]])
+    axes = np.linalg.qr(sample.T @ (sample @ sample[:_AXES].T))[0]  # Nearly the principal ones.
+    sketches = np.vstack([_sketches(features[rows[block]], axes) for block in blocks])
+    for first, second in combinations_with_replacement(blocks, 2):
+        pairs = _alike_pairs(sketches[first] @ sketches[second].T, first, second, tags, bar)
+        if pairs.size:
+            yield np.unique(pairs[0]), np.unique(pairs[1])
+
+
+def _sketches(features: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """Each direction along the axes, and the length of the rest, with a margin for rounding.
+
+    By the Cauchy-Schwarz inequality, the product of two sketches is no less than their cosine.
+    """
+    along = unit(features) @ axes
+    return np.column_stack([along, np.sqrt(1.0001 - np.square(along).sum(axis=1))])
 
 
 def _near_blocks(features: np.ndarray, rows: np.ndarray) -> Iterable[tuple[np.ndarray, np.ndarray]]:
     planes = np.random.default_rng(0).standard_normal((features.shape[1], _SORTS * 32), np.float32)
     centre = unit(features[rows[:4096]]).mean(axis=0)
     sides = [
-        np.packbits((unit(features[rows[part]]) - centre) @ planes > 0, axis=1)
-        for part in slices(len(rows), 8192)
+        np.packbits((unit(features[part]) - centre) @ planes > 0, axis=1)
+        for part in slices(len(features), 8192)
     ]
-    for codes in np.concatenate(sides).view(">u4").T:
+    for codes in np.concatenate(sides)[rows].view(">u4").T:
         order = np.argsort(codes, kind="stable")
         for part in slices(len(order), 128):
             block = order[part]

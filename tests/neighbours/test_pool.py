@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.sparse.csgraph import connected_components
 from toy import photoset
 
 from metaclassify.neighbours import copies
@@ -95,3 +96,17 @@ def test_each_protocol_has_its_pool():
     thirds = [pool_rows("disjoint", split, splits, hashes) for split in ("train", "val", "test")]
     assert sorted(np.concatenate(thirds)) == list(range(3000))
     assert all(900 < len(rows) < 1100 and len(set(splits[rows])) == 3 for rows in thirds)
+
+
+def test_the_bound_on_cosines_loses_no_copy(monkeypatch):
+    monkeypatch.setattr(copies, "_AXES", 8)
+    random = np.random.default_rng(0)
+    features = random.normal(size=(2500, 64)) * np.geomspace(1, 0.2, 64)
+    features[2000:] = features[:500] + random.normal(0, 0.18, (500, 64))  # Around both bars.
+    photos = photoset([("same",) if row % 2 else () for row in range(2500)], features)
+    directions = features / np.linalg.norm(features, axis=1, keepdims=True)
+    bars = np.where(np.outer(np.arange(2500) % 2, np.arange(2500) % 2), 0.9, 0.95)
+    count, expected = connected_components(directions @ directions.T >= bars)
+    groups = copies.copy_groups(photos)
+    assert 2100 < count < 2400
+    assert len(set(groups)) == len(set(zip(groups, expected, strict=True))) == count
