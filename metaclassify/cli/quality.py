@@ -40,6 +40,8 @@ def print_summaries(summaries: Mapping[str, LabelSummary]) -> None:
         "Precision and recall are for the keywords that annotate would add. They are estimates,\n"
         "not measurements, since a missing keyword does not show that a label is wrong."
     )
+    if sample := max(summary.get("sample", 0) for summary in summaries.values()):
+        click.echo(f"Incomplete keywords were learned from a sample of {sample:,} of the photos.")
     if not all(summary["estimate"] for summary in summaries.values()):
         click.echo(
             "Where keywording looks complete, map_label counts unwritten keywords as errors."

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol, TypedDict
+from typing import TYPE_CHECKING, Any, NotRequired, Protocol, TypedDict
 
 import numpy as np
 
@@ -41,6 +41,8 @@ class LabelSummary(TypedDict):
     """Of the keyworded photos that show it, the estimated share that carry its keyword."""
     estimate: dict[str, Any] | None
     """Its expected precision and recall, unless its keywords were complete enough to test on."""
+    sample: NotRequired[int]
+    """How many photos it was learned from, if that is not all of them."""
 
 
 @dataclass(frozen=True)

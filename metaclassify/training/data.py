@@ -25,11 +25,10 @@ from metaclassify.semantics.registry import SPACES
 from metaclassify.semantics.space import SpaceSettings, TagSpace
 from metaclassify.semantics.tagsets import TagSets
 from metaclassify.training.settings import DataConfig, Settings
-from metaclassify.training.splits import assign_splits
+from metaclassify.training.splits import MAX_HELD_OUT, assign_splits
 
 LEAST_PHOTOS = 6
 LEAST_EXAMPLES = 3
-MAX_VALIDATION = 20_000
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ class TrainingData:
     def rows(self, *splits: str) -> np.ndarray:
         """In the order of their identities, so that the table's order changes nothing."""
         rows = _in_identity_order(np.isin(self.splits, splits), self.photoset)
-        return rows[:MAX_VALIDATION] if splits == ("val",) else rows
+        return rows[:MAX_HELD_OUT] if splits == ("val",) else rows
 
     def targets(self, rows: np.ndarray) -> np.ndarray:
         """The truth for a supervised loss, which has to take an unwritten keyword as a no."""

@@ -12,6 +12,8 @@ from metaclassify.neighbours.protocols import uniform_hash
 from metaclassify.progress import log
 
 HELD_OUT = 0.15
+MAX_HELD_OUT = 20_000
+"""More photos than this would measure no better, and are worth more in training."""
 LEAST_FOR_TEST = 500
 """A collection with fewer labelled photos keeps no test part."""
 _LEAST_VALIDATION = 1000
@@ -44,11 +46,11 @@ def assign_splits(
         splits[splits == "val"] = "train"
 
     rows = np.flatnonzero(splits == "train")
-    shares = {}
+    share, shares = min(HELD_OUT, MAX_HELD_OUT / max(len(rows), 1)), {}
     if not np.isin(given, ("train", "val", "test")).any() and len(rows) >= LEAST_FOR_TEST:
-        shares["test"] = HELD_OUT
+        shares["test"] = share
     if "val" not in splits and not (cross_validates and len(rows) * HELD_OUT < _LEAST_VALIDATION):
-        shares["val"] = HELD_OUT
+        shares["val"] = share
     if shares and len(rows):
         hashes = uniform_hash(photoset.seeds[rows], seed)
         if events == "new":

@@ -4,7 +4,6 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import logsumexp
 
 from metaclassify.collection.vocabulary import Vocabulary
 from metaclassify.encoders import DEFAULT_BACKBONE, Backbone, find_backbone
@@ -157,7 +156,7 @@ class ZeroShot:
             weighed = np.minimum(matches + self.offsets, _MAX_EXPONENT)
             # A smooth maximum, in which several unsure tulips add up to a sure flower.
             pooled = np.log(np.exp(k.pooling * weighed) @ concepts.implies + _TINY) / k.pooling
-            everything = logsumexp(k.sharpness * weighed, axis=1, keepdims=True)
+            everything = np.log(np.exp(k.sharpness * weighed).sum(axis=1, keepdims=True))
             logits[part] += k.sharpness * pooled - everything
             logits[part] += k.own_match * matches[:, concepts.labels]
         return logits

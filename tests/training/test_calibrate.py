@@ -38,6 +38,19 @@ def test_a_precision_holds_on_new_photos_without_giving_up_recall(precision):
     assert precision - 0.02 < truth[chosen].mean() < precision + 0.04
 
 
+def test_a_precision_holds_for_many_rare_labels():
+    odds = np.linspace(-8, -4, 400)
+
+    def rare_labels(seed, count):
+        random = np.random.default_rng(seed)
+        true = random.normal(odds, 2.5, (count, len(odds)))
+        return true, random.random(true.shape) < expit(true)
+
+    calibration, (logits, truth) = calibrate(*rare_labels(0, 600)), rare_labels(1, 5000)
+    chosen = calibration.choose(calibration.probabilities(logits), Choice(precision=0.8))
+    assert 0.78 < truth[chosen].mean() < 0.86
+
+
 def test_sure_hits_do_not_buy_hopeless_guesses():
     logits = np.linspace(-9, 9, 2000)[:, None]
     calibration = calibrate(logits, logits > 0)

@@ -124,6 +124,29 @@ def test_precomputed_features_need_no_photos_and_a_test_part_is_held_out(tmp_pat
         classifier.annotate(table, features=features[:, 1:])
 
 
+def test_a_large_source_is_learned_whole_from_files(tmp_path, monkeypatch, run):
+    monkeypatch.setattr("metaclassify.storage.arrays.MAX_BYTES_IN_MEMORY", 0)
+    monkeypatch.setattr("metaclassify.training.splits.MAX_HELD_OUT", 100)
+    monkeypatch.setattr("metaclassify.methods.fusion.stacking.MAX_PAIRS", 400)
+    features = np.float32(np.random.default_rng(0).normal(size=(2000, 40)))
+    np.save(tmp_path / "features.npy", features)
+    # Only a photo's own tag gives away that it is odd, so no held-out score can know that.
+    rows = [
+        {"image": f"{i}.jpg", "tags": f"t{i}", "labels": "up;" * int(x[0] > 0) + "odd" * (i % 2)}
+        for i, x in enumerate(features)
+    ]
+    table, model = write_table(tmp_path / "table.csv", rows), tmp_path / "model.h5"
+    options = ["--features", tmp_path / "features.npy", "--bank-size", 300, "-o", model]
+    printed = run("train", table, *options).stdout
+    classifier = metaclassify.load(model)
+    learned = classifier.history["photos"]["train"]
+    assert learned == pytest.approx(1900, abs=3)
+    assert f"{learned:,} training photos" in printed
+    assert classifier.history["validation_map_label"] < 85
+    result = metaclassify.evaluate(classifier, table, features=tmp_path / "features.npy")
+    assert average_precisions(result.truth, result.scores)[result.labels.index("up")] > 0.97
+
+
 def test_neighbours_come_from_an_external_collection_or_from_albums(rows, tmp_path):
     for number, row in enumerate(rows):
         row["Albums"] = f"album{number // 8}"

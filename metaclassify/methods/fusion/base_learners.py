@@ -37,7 +37,10 @@ class BaseLearner:
 def fit_base_learners(
     stack: Stack, load: Loader, targets: np.ndarray, folds: np.ndarray, seed: int
 ) -> list[BaseLearner]:
-    """Set the layers' weights from all the photos; ``targets`` are centred."""
+    """Set the layers' weights from all the photos; ``targets`` are centred.
+
+    A photo whose fold is -1 is never left out.
+    """
     rows = np.random.default_rng(seed).permutation(len(targets))[: LANDMARKS + _BATCH_SIZE]
     _place_landmarks(stack.landmarks, _feeding(stack.landmarks, stack)(load(rows)))
     learners = {stack.pixel_learner: _PIXEL_PENALTY, stack.tag_learner: _TAG_PENALTY}
@@ -74,21 +77,29 @@ def _fit_ridge(
 ) -> BaseLearner:
     """One pass gives each fold's sums, and the whole's less one fold's give that fold's weights."""
     centre = regressors(load(np.arange(min(len(targets), _BATCH_SIZE)))).mean(axis=0)
-    grams = np.zeros((folds.max() + 1, len(centre), len(centre)), np.float32)
+    # The last place is for the fold -1.
+    grams = np.zeros((folds.max() + 2, len(centre), len(centre)), np.float32)
     moments = np.zeros((len(grams), len(centre), targets.shape[1]), np.float32)
-    for fold in range(len(grams)):
+    for fold in np.unique(folds):
         rows = np.flatnonzero(folds == fold)
         for part in slices(len(rows), _BATCH_SIZE):
             x = regressors(load(rows[part])) - centre
             grams[fold] += x.T @ x
             moments[fold] += x.T @ targets[rows[part]]
-    gram, moment = grams.sum(axis=0), moments.sum(axis=0)
+    for sums in (grams, moments):
+        for own in sums[:-1]:
+            sums[-1] += own
+    gram = grams[-1]
     gram[np.diag_indices_from(gram)] += penalty * np.trace(gram) / len(targets) + 1e-3
-
-    def solve(gram: np.ndarray, moment: np.ndarray) -> np.ndarray:
-        return np.asarray(cho_solve(cho_factor(gram.T, check_finite=False), moment))
-
-    weights = solve(gram, moment)
+    for sums in (grams, moments):
+        for own in sums[:-1]:
+            np.subtract(sums[-1], own, out=own)
+    *fold_weights, weights = map(_solve, grams, moments)
     layer.set_weights([weights, -centre @ weights])
-    fold_weights = [solve(gram - g, moment - m) for g, m in zip(grams, moments, strict=True)]
     return BaseLearner(regressors, centre, fold_weights)
+
+
+def _solve(gram: np.ndarray, moment: np.ndarray) -> np.ndarray:
+    """This overwrites ``gram``. Its transpose is the same matrix, in LAPACK's order."""
+    factor = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
+    return np.asarray(cho_solve(factor, moment, check_finite=False))

@@ -15,7 +15,12 @@ from metaclassify.methods.fusion.active_learning import (
 )
 from metaclassify.methods.fusion.base_learners import LANDMARKS
 from metaclassify.methods.fusion.inputs import FusionInputs, base_inputs
-from metaclassify.methods.fusion.keyword_learning import MAX_PHOTOS, KeywordModel, learn_keywords
+from metaclassify.methods.fusion.keyword_learning import (
+    MAX_PHOTOS,
+    KeywordModel,
+    learn_keywords,
+    sample_of,
+)
 from metaclassify.methods.fusion.stacking import fit_stack, labelled_rows, recipe_for
 from metaclassify.methods.interface import Fitted, LabelSummary
 from metaclassify.models import fusion
@@ -82,6 +87,9 @@ def fit_fusion(data: TrainingData) -> Fitted:
         logits = fusion.reject_unnamed(logits, inputs, least)
     model = keras.Model(inputs.used, layers.Identity(name="logits")(logits))
 
+    summaries = _summaries(data.truth[seen], keywords, is_stacked, is_complete, estimates)
+    if len(seen) > MAX_PHOTOS:
+        _note_samples(summaries, data, seen, np.flatnonzero(~is_stacked))
     answers = data.truth.by_answers[seen].sum(axis=0)
     input_names = {name: name for name in inputs.used}
     recipe = recipe_for(settings, max(len(train), 1), len(is_stacked))
@@ -94,7 +102,7 @@ def fit_fusion(data: TrainingData) -> Fitted:
         kept_step=recipe.steps,
         held_out_logits=held_out,
         held_out_truth=held_truth,
-        summaries=_summaries(data.truth[seen], keywords, is_stacked, is_complete, estimates),
+        summaries=summaries,
     )
 
 
@@ -213,3 +221,13 @@ def _summaries(
         )
         for label in np.flatnonzero(~is_stacked | is_complete).tolist()
     }
+
+
+def _note_samples(
+    summaries: dict[int, LabelSummary], data: TrainingData, seen: np.ndarray, labels: np.ndarray
+) -> None:
+    """The linear model reads a sample's keywords, though it takes in every answer and cell."""
+    rows, _ = sample_of(seen, data.photoset.seeds, data.truth.written)
+    for label in labels.tolist():
+        if summaries[label]["keywords"] and len(rows) < len(seen):
+            summaries[label]["sample"] = len(rows)

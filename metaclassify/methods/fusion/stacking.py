@@ -35,6 +35,7 @@ MAX_PAIRS = 1_000_000
 """The meta-learner has few weights, and so many pairs of photo and label are plenty for it."""
 _MAX_PAIRS_A_STEP = 2**14
 _AUGMENTED_EVERY = 8
+_BATCH_SIZE = 4096
 
 
 class OutOfFold(NamedTuple):
@@ -66,11 +67,13 @@ def fit_stack(
     recipe = recipe_for(settings, len(train), truth.shape[1])
     held_out, held_truth = fit_meta_learner(network.meta_learner, examples, settings, recipe)
     if len(val):
-        photos = data.photoset.take(val)
-        own = base_inputs(photos, settings)
-        stacked, _ = meta_features(photos, names.logits(photos), data.pool("val"))
-        logits = Scorer(network.model)(replace(own, own={**own.own, "meta_features": stacked}))
-        held_out, held_truth = np.vstack([held_out, logits]), np.vstack([held_truth, truth[val]])
+        scorer, pool, parts = Scorer(network.model), data.pool("val"), [held_out]
+        for part in slices(len(val), _BATCH_SIZE):
+            photos = data.photoset.take(val[part])
+            own = base_inputs(photos, settings)
+            stacked, _ = meta_features(photos, names.logits(photos), pool)
+            parts.append(scorer(replace(own, own={**own.own, "meta_features": stacked})))
+        held_out, held_truth = np.vstack(parts), np.vstack([held_truth, truth[val]])
 
     return FittedStack(network.model.outputs[0], meta_features, held_out, held_truth)
 
@@ -97,6 +100,8 @@ def fit_base_level(
     settings, space, tags = data.settings, data.featurizer.text_space, data.storable_tags.take(rows)
     hashes = uniform_hash(data.photoset.seeds[rows], settings.seed)
     folds = fold_numbers(stratified(truth, data.groups[rows], hashes), FOLDS)
+    heads = folds % HEADS
+    folds, examples = _examples(folds, data.groups[rows], MAX_PAIRS // truth.shape[1])
 
     def load(some: np.ndarray) -> ModelInputs:
         return base_inputs(data.photoset.take(rows[some]), settings)
@@ -105,21 +110,38 @@ def fit_base_level(
     statistics, label_names = TagStatistics.of(tags, truth), LabelNames.of(data.vocabulary, space)
     meta_features = MetaFeatures(settings, data.bank, space, names, label_names, statistics)
 
-    parts, pool, most = [], data.pool("train"), max(MAX_PAIRS // truth.shape[1] // FOLDS, 1)
-    for fold in progress(range(folds.max() + 1), title="Cross-validating", unit="folds"):
-        others, own = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)[:most]
+    parts, pool = [], data.pool("train")
+    for fold, own in enumerate(progress(examples, title="Cross-validating", unit="folds")):
+        others = np.flatnonzero(folds != fold)
         # A fold's own rate of a label would give away whether the fold has an example of it.
         without = replace(
             TagStatistics.of(tags.take(others), truth[others]), rates=statistics.rates
         )
         out_of_fold = replace(meta_features, statistics=without)
-        variants = _augmented(data.photoset.take(rows[own]), data.featurizer)
-        for places, photos, is_original in variants:
-            scores = [x.out_of_fold(base_inputs(photos, settings), fold) for x in learners]
-            stacked = np.dstack([*scores, out_of_fold(photos, names.logits(photos), pool)[0]])
-            constants = (np.full(len(places), x) for x in (fold % HEADS, is_original))
-            parts.append(OutOfFold(stacked, truth[own[places]], *constants))
+        for batch in (own[part] for part in slices(len(own), _BATCH_SIZE)):
+            variants = _augmented(data.photoset.take(rows[batch]), data.featurizer)
+            for places, photos, is_original in variants:
+                scores = [x.out_of_fold(base_inputs(photos, settings), fold) for x in learners]
+                stacked = np.dstack([*scores, out_of_fold(photos, names.logits(photos), pool)[0]])
+                chosen, are_original = batch[places], np.full(len(places), is_original)
+                parts.append(OutOfFold(stacked, truth[chosen], heads[chosen], are_original))
     return meta_features, OutOfFold(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _examples(
+    folds: np.ndarray, groups: np.ndarray, most: int
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The folds to leave out in turn, and the rows of each that the meta-learner learns from.
+
+    Where those rows and their copies are no more than one fold in all, they become the only fold.
+    """
+    each = max(most // FOLDS, 1)
+    examples = [np.flatnonzero(folds == fold)[:each] for fold in range(folds.max() + 1)]
+    together = np.concatenate(examples)
+    is_left_out = np.isin(groups, groups[together])
+    if is_left_out.mean() > 1 / FOLDS:
+        return folds, examples
+    return np.where(is_left_out, 0, -1), [together]
 
 
 def fit_meta_learner(
