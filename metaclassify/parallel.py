@@ -112,7 +112,8 @@ def _completed(
         try:
             while True:
                 for place, item in islice(waiting, ahead - len(running)):
-                    running[executor.submit(_with_config, config, work, *shared, item)] = place
+                    task: list[Any] = [config, work, *shared, item]
+                    running[executor.submit(_with_config, *task)] = place
                 if not running:
                     return
                 finished = wait(running, return_when=FIRST_COMPLETED).done
