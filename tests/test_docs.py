@@ -163,7 +163,9 @@ def test_the_examples_that_only_help_has_run(run, follow):
 
 def test_every_option_that_the_prose_names_exists():
     commands = [main.get_command(None, name) for name in COMMANDS]
-    options = {flag for command in commands for x in command.params for flag in x.opts + x.secondary_opts}
+    options = {
+        flag for command in commands for x in command.params for flag in x.opts + x.secondary_opts
+    }
     spans = [span for page in PAGES for span in re.findall(r"``(.+?)``", text_of(page), re.DOTALL)]
     ours = [span for span in spans if span.startswith(("--", "metaclassify ", *COMMANDS))]
     named = set(re.findall(r"--[a-z][\w-]*", " ".join(ours)))
