@@ -3,15 +3,16 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from scipy.special import expit, logit
 
+from metaclassify.classifier.corrections import CorrectedScores
 from metaclassify.classifier.explanations import Explainer
 from metaclassify.classifier.prediction import Prediction, Reason
-from metaclassify.classifier.source_scores import BATCH_SIZE, SourceScores, name_scores
+from metaclassify.classifier.source_scores import BATCH_SIZE, SourceScores
 from metaclassify.collection import Collection, Photo
 from metaclassify.collection.answer_table import questions_csv
 from metaclassify.collection.answers import Answer, AnswerStore
@@ -23,18 +24,11 @@ from metaclassify.keywords.spelling import fold
 from metaclassify.methods.fusion.active_learning import (
     Estimate,
     estimate,
-    fit_answers,
     most_uncertain,
-    shifts_of,
-    threshold_after,
 )
-from metaclassify.methods.fusion.linear import ImageScaler
-from metaclassify.neighbours.context import ContextEffect, ContextNeighbours
 from metaclassify.parallel import slices
 from metaclassify.storage import Output, StrPath
 from metaclassify.training.calibration import Choice
-
-_MAX_CACHED_BYTES = 2**30 + 2**28
 
 
 class Learner:
@@ -49,13 +43,7 @@ class Learner:
         self._collection, self._store = collection, store
         self._unsaved: dict[tuple[int, str], bool | None] = {}
         self._scores, self._answers = scores, scores.answers
-        self._calibration = scores.calibration
-        self._answer_counts: dict[int, int] = {}
-        self._shifts: dict[int, np.ndarray] = {}
-        self._context_effects: dict[int, ContextEffect] = {}
-        self._changed_rows: set[int] = set()
-        self._stale_labels = set(range(len(self.labels)))
-        self._image_batches: dict[int, np.ndarray] = {}
+        self._corrected = CorrectedScores(scores)
 
     @property
     def photos(self) -> list[Photo]:
@@ -110,7 +98,7 @@ class Learner:
     @property
     def answers(self) -> np.ndarray:
         """(photos, labels): 1 for a yes, 0 for a no, and -1 where nobody has answered."""
-        self._refit()
+        self._corrected.refit()
         return self._scores.truth.answers
 
     @property
@@ -129,7 +117,7 @@ class Learner:
         chosen = np.zeros(len(self.photos), bool)
         for narrower in self._scores.lineage[:, [column]].nonzero()[0].tolist():
             scores = self._probabilities(slice(None), slice(narrower, narrower + 1))[:, 0]
-            chosen |= (scores >= self._calibration.thresholds[narrower]) & (
+            chosen |= (scores >= self._corrected.calibration.thresholds[narrower]) & (
                 values[:, narrower] != NO
             )
         return np.asarray((chosen & (values[:, column] != NO)) | (values[:, column] == YES))
@@ -153,7 +141,7 @@ class Learner:
         if is_yes and (photo := self.photos[row]).deleted:  # The later decision stands.
             deleted = tuple(x for x in photo.deleted if fold(x) != fold(name))
             self.photos[row] = replace(photo, deleted=deleted)
-        self._changed_rows.add(row)
+        self._corrected.changed_rows.add(row)
 
     def save_answers(self, table: StrPath | None = None) -> Path:
         """Put the answers on disk, where ``train``, ``annotate`` and the commands can read them.
@@ -198,9 +186,9 @@ class Learner:
     def add_label(self, name: str) -> None:
         """Score one more label, from its name and from any keywords and answers that it has."""
         if fold(name) not in map(fold, self.labels):
-            self._refit()
+            self._corrected.refit()
             self._scores.add_label(name)
-            self._stale_labels.add(len(self.labels) - 1)
+            self._corrected.stale_labels.add(len(self.labels) - 1)
 
     def questions(self, label: str, n: int = 5) -> list[int]:
         """The rows of the ``n`` photos whose answers would teach the label most."""
@@ -208,8 +196,8 @@ class Learner:
         logits, is_open = self._open_logits(column)
         seeds = self._scores.source.photoset.seeds[is_open]
         _, firsts = np.unique(seeds, return_index=True)  # One question serves identical photos.
-        margins = logits[firsts] - logit(self._calibration.thresholds[column])
-        best = most_uncertain(margins, seeds[firsts], n, salt=self._answer_counts[column])
+        margins = logits[firsts] - logit(self._corrected.calibration.thresholds[column])
+        best = most_uncertain(margins, seeds[firsts], n, salt=self._corrected.answer_counts[column])
         return np.flatnonzero(is_open)[firsts[best]].tolist()
 
     def estimate(self, label: str) -> Estimate:
@@ -218,7 +206,7 @@ class Learner:
         logits, _ = self._open_logits(column)
         truth = self._scores.truth[:, column]
         is_yes = truth.values[truth.by_answers] == YES
-        return estimate(logits, self._calibration.thresholds[column], is_yes)
+        return estimate(logits, self._corrected.calibration.thresholds[column], is_yes)
 
     def predictions(
         self,
@@ -242,9 +230,7 @@ class Learner:
 
     def warm_up(self) -> None:
         """Do ahead what the first answer would otherwise wait for."""
-        for part in slices(len(self.photos), BATCH_SIZE):
-            self._image(part)
-        self._refit()
+        self._corrected.warm_up()
 
     def _predictions(
         self, rows: np.ndarray, choice: Choice, neighbours: bool, reasons: bool
@@ -257,7 +243,7 @@ class Learner:
         near = explainer.neighbours() if neighbours or reasons else [[]] * len(rows)
         why: list[dict[int, Reason]] = [{}] * len(rows)
         if reasons:
-            why = explainer.reasons(self._logits(rows, slice(None)), near, chosen)
+            why = explainer.reasons(self._corrected.logits(rows, slice(None)), near, chosen)
         for place, (row, photo) in enumerate(zip(rows.tolist(), photos, strict=True)):
             scores = probabilities[place].tolist()
             best = sorted(np.flatnonzero(chosen[place]).tolist(), key=lambda c: -scores[c])
@@ -271,17 +257,11 @@ class Learner:
                 scores=dict(zip(labels, scores, strict=True)),
                 neighbours=list(near[place]),
                 reasons={
-                    labels[c]: replace(reason, context=self._context_reason(row, c))
+                    labels[c]: replace(reason, context=self._corrected.context_reason(row, c))
                     for c, reason in why[place].items()
                 },
                 hierarchy={labels[c]: terms[c].parents for c in best if terms[c].parents},
             )
-
-    def _context_reason(self, row: int, column: int) -> str | None:
-        reason = column in self._context_effects and self._context_effects[column].reason(row)
-        if not reason:
-            return None
-        return f"{reason.text}: {', '.join(self.photos[other].name for other in reason.rows)}"
 
     def _column(self, label: str) -> int:
         label = str(label)
@@ -298,22 +278,14 @@ class Learner:
         bare = [Photo("", "", labels=photo.tags + photo.added) for photo in photos]
         return truth_of(bare, self.vocabulary).values == YES
 
-    def _logits(self, rows: np.ndarray | slice, columns: slice) -> np.ndarray:
-        self._refit()
-        logits = np.array(self._scores.logits[rows, columns])
-        for place, column in enumerate(range(len(self.labels))[columns]):
-            if column in self._shifts:
-                logits[:, place] += self._shifts[column][rows]
-        return logits
-
     def _probabilities(self, rows: np.ndarray | slice, columns: slice) -> np.ndarray:
-        probabilities = expit(self._logits(rows, columns), dtype=float)
+        probabilities = expit(self._corrected.logits(rows, columns), dtype=float)
         truth = self._scores.truth[rows, columns]
         return np.where(truth.by_answers, truth.values, probabilities)
 
     def _open_logits(self, column: int) -> tuple[np.ndarray, np.ndarray]:
         """Of the photos that have neither the keyword nor an answer, and which those are."""
-        logits = self._logits(slice(None), slice(column, column + 1))[:, 0]
+        logits = self._corrected.logits(slice(None), slice(column, column + 1))[:, 0]
         truth = self._scores.truth[:, column]
         is_open = ~truth.by_answers & (truth.values != YES)
         return logits[is_open], is_open
@@ -322,77 +294,7 @@ class Learner:
         self, rows: np.ndarray | slice, probabilities: np.ndarray, choice: Choice
     ) -> np.ndarray:
         values = self._scores.truth.values[rows]
-        chosen = self._calibration.choose(probabilities, choice) & (values != NO)
+        chosen = self._corrected.calibration.choose(probabilities, choice) & (values != NO)
         if choice == Choice() and self._scores.lineage.nnz > len(self.labels):
             chosen = (chosen.astype(np.int16) @ self._scores.lineage > 0) & (values != NO)
         return np.asarray(chosen | (values == YES))
-
-    def _refit(self) -> None:
-        if self._changed_rows:
-            rows, self._changed_rows = np.array(sorted(self._changed_rows)), set()
-            self._stale_labels.update(self._scores.read_answers_again(rows))
-        stale, self._stale_labels = sorted(self._stale_labels), set()
-        if not stale:
-            return
-        for column in stale:
-            self._shifts.pop(column, None)
-            self._answer_counts[column] = int(self._scores.truth.by_answers[:, column].sum())
-        counts = np.array([self._answer_counts[column] for column in range(len(self.labels))])
-        self._calibration = self._scores.calibration.with_estimated(threshold_after(counts))
-        self._learn_answers([column for column in stale if self._scores.has_new_answers(column)])
-        if self._context:
-            for column in stale:
-                self._learn_context(column)
-
-    def _learn_answers(self, columns: list[int]) -> None:
-        if not columns:
-            return
-        photoset, corrections = self._scores.source.photoset, []
-        for column in columns:
-            truth = self._scores.truth[:, column]
-            rows = np.flatnonzero(truth.by_answers)
-            known = self._scores.logits[rows, column], truth.values[rows] == YES
-            image = self._scaler(photoset, rows)
-            corrections.append(
-                fit_answers(*known, photoset.seeds[rows], image, np.arange(len(rows)))
-            )
-        shifts = np.concatenate(
-            [
-                shifts_of(corrections, self._scores.logits[part, columns], self._image(part))
-                for part in slices(len(photoset), BATCH_SIZE)
-            ]
-        )
-        self._shifts.update(zip(columns, shifts.T, strict=True))
-
-    def _learn_context(self, column: int) -> None:
-        truth, known = self._scores.truth[:, column], self._scores.known(column)
-        if (is_yes := known == YES).any():
-            # An answered photo's own shift has seen its answer, so context is judged without it.
-            shift = self._shifts.get(column, 0)
-            logits = self._scores.logits[:, column] + shift * ~truth.by_answers
-            names = partial(
-                name_scores, self.vocabulary.terms[column], self.backbone, self.features
-            )
-            effect = self._context.effect(is_yes, known == NO, logits, names)
-            if effect.shift.any():
-                self._shifts[column], self._context_effects[column] = shift + effect.shift, effect
-                return
-        self._context_effects.pop(column, None)
-
-    def _image(self, part: slice) -> np.ndarray:
-        """Standardising the features takes ten times as long as a correction does."""
-        if (image := self._image_batches.get(part.start)) is None:
-            image = self._scaler(self._scores.source.photoset, part)
-            if 4 * part.stop * image.shape[1] <= _MAX_CACHED_BYTES:
-                self._image_batches[part.start] = image
-        return image
-
-    @cached_property
-    def _scaler(self) -> ImageScaler:
-        photoset = self._scores.source.photoset
-        return ImageScaler.of(photoset, np.argsort(photoset.seeds, kind="stable"))
-
-    @cached_property
-    def _context(self) -> ContextNeighbours:
-        photos = self.photos if self._scores.featurizer.reads_context else []
-        return ContextNeighbours(photos, self.features)
