@@ -30,11 +30,15 @@ def progress(
 
 @contextmanager
 def silenced() -> Iterator[None]:
-    """Drop what is written to standard error meanwhile: TensorFlow's C++ has no off switch."""
+    """Drop what is written to standard error meanwhile: TensorFlow's C++ has no off switch.
+
+    Keras logs through absl, which would also configure the root logger if that had no handler.
+    """
     if sys.stderr is None:  # A program without a console, as under pythonw.
         yield
         return
     with _redirecting, open(os.devnull, "wb") as sink:
+        logging.root.addHandler(placeholder := logging.NullHandler())
         sys.stderr.flush()
         original = os.dup(2)
         os.dup2(sink.fileno(), 2)
@@ -44,3 +48,4 @@ def silenced() -> Iterator[None]:
             sys.stderr.flush()
             os.dup2(original, 2)
             os.close(original)
+            logging.root.removeHandler(placeholder)
