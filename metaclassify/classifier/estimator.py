@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -156,8 +157,8 @@ class PhotoClassifier(ClassifierMixin, BaseEstimator):
         photos, photoset, problems = classifier.featurize(collection, matrix)
         if len(photos) < len(collection):
             raise InputError(f"every row of X needs a photo that can be read: {some_of(problems)}")
-        parts = classifier.in_parts(photoset, classifier.pool_for(photoset, None))
-        return np.concatenate([scored.probabilities for _, _, scored in parts])
+        logits = classifier.own_logits(photoset, classifier.pool_for(photoset, None))
+        return np.asarray(expit(logits, dtype=float))
 
     def _by_class(self, by_label: np.ndarray) -> np.ndarray:
         """A class that no training photo had is no label of the model's, and gets zeros."""

@@ -1,6 +1,6 @@
 """A source's logits before any answer has taught them, beside what is known of its photos."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import NamedTuple, Protocol
@@ -173,14 +173,3 @@ def name_scores(term: Term, backbone: Backbone | None, features: np.ndarray) -> 
     if backbone is None or not backbone.text_width:
         return None
     return ZeroShot.of(Vocabulary((term,)), backbone).pixel_logits(features)[:, 0]
-
-
-def in_parts(
-    photos: PhotoSet, pool: Pool, scorer: Scorer
-) -> Iterator[tuple[slice, PhotoSet, Scored]]:
-    """Score a few photos at a time, so that memory does not grow with their number."""
-    with progress(title="Scoring", unit="photos", total=len(photos)) as bar:
-        for part in slices(len(photos), BATCH_SIZE):
-            some = photos.take(np.arange(part.start, part.stop))
-            yield part, some, scorer(some, pool)
-            bar.update(len(some))

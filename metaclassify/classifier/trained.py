@@ -1,15 +1,14 @@
 """A trained model, with all that it needs to label a photo."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 
 import numpy as np
 
 from metaclassify.classifier.annotator import Annotator
 from metaclassify.classifier.fallback import Fallback
 from metaclassify.classifier.network import Network
-from metaclassify.classifier.source_scores import Scored, SourceScores, in_parts, score_all
+from metaclassify.classifier.source_scores import Scored, SourceScores, score_all
 from metaclassify.collection import Collection, ReadOptions
 from metaclassify.collection.labels import Answers, LabelRule
 from metaclassify.collection.vocabulary import Vocabulary
@@ -37,6 +36,8 @@ class History(TypedDict):
     dtype: str | None
     photos: dict[str, int]
     """How many there were in each split."""
+    examples: NotRequired[list[int]]
+    """How many training photos had each label."""
     validation_map_label: float | None
     labels: dict[str, LabelSummary]
     """By name, those that no complete table of labels taught."""
@@ -142,9 +143,9 @@ class Classifier(Annotator):
             logits[:, self.by_name] = self.fallback(photos, pool, matches)
         return Scored(logits, matches)
 
-    def in_parts(self, photos: PhotoSet, pool: Pool) -> Iterator[tuple[slice, PhotoSet, Scored]]:
-        """The model's own scores, which no answer or keyword of these photos has changed."""
-        return in_parts(photos, pool, self.score)
+    def own_logits(self, photos: PhotoSet, pool: Pool) -> np.ndarray:
+        """Calibrated log-odds, which no answer or keyword of these photos has changed."""
+        return score_all(photos, pool, self.score, len(self.labels)).logits
 
     def _scores(self, source: Featurized, pool: str | None, answers: list[Answers]) -> SourceScores:
         others = self.pool_for(source.photoset, pool)

@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -43,7 +44,7 @@ def test_each_row_gets_a_row_that_only_its_photo_and_y_decide(classes, tmp_path)
     learner = metaclassify.from_names(["red", "cat"]).learner(tmp_path)
     learner.answer(0, "cat", True)
     learner.save_answers()
-    fitted = PhotoClassifier().fit(paths, names)
+    fitted = pickle.loads(pickle.dumps(PhotoClassifier().fit(paths, names)))
     assert fitted.classes_.tolist() == fitted.classifier_.labels == sorted(COLOURS)
     photos = [paths[2], paths[0], paths[2], paths[0].read_bytes()]
     assert fitted.predict(photos).tolist() == ["blue", "red", "blue", "red"]

@@ -1,8 +1,12 @@
 """The API as a notebook or a service uses it."""
 
 import io
+import logging
 import os
+import pickle
+import shutil
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -117,6 +121,27 @@ def test_a_frame_of_pictures_trains_and_measures_as_its_table(trained, table):
     np.testing.assert_allclose(scores, expected, atol=1e-4)
 
 
+@pytest.mark.parametrize("kind", ["trained", "loaded", "names", "fusion.h5", "ltwin.h5"])
+def test_a_classifier_pickles_and_serves_threads(kind, trained, model, names, table, tmp_path):
+    classifier = {"trained": trained(), "names": names}.get(kind)
+    if kind.endswith(".h5"):
+        archive = Path(__file__).parents[1] / "formats" / "format-1.tar.xz"
+        shutil.unpack_archive(archive, tmp_path, filter="data")
+        model = tmp_path / kind
+    classifier, rows = classifier or metaclassify.load(model), read_rows(table)[:12]
+
+    def scores(classifier, each=map):
+        def predict(row):
+            return classifier.predict(Path(row["image"]).read_bytes(), row["tags"].split(";"))
+
+        return scores_of(each(predict, rows))
+
+    expected = scores(classifier)
+    with ThreadPoolExecutor(6) as threads:
+        shared = scores(pickle.loads(pickle.dumps(classifier)), threads.map)
+    np.testing.assert_allclose(shared, expected, atol=1e-6)
+
+
 def test_a_choice_that_selects_nothing_says_so(run, model, table, names, folder, caplog):
     said = run("annotate", table, "--model", model, "--precision", "1").stderr
     assert "No score reached a precision of 1 on held-out photos, so no label is chosen" in said
@@ -180,3 +205,9 @@ def test_slips_in_answers_are_named(names, folder, tmp_path, caplog):
     (tmp_path / "answers.csv").write_text("image,label,answer\n0.png,gren,yes\n")
     names.annotate(folder, answers=tmp_path / "answers.csv")
     assert "The answers to 'gren' are not used" in caplog.text
+
+
+def test_saving_leaves_the_callers_logging_unconfigured(trained, tmp_path, monkeypatch):
+    monkeypatch.setattr(logging.root, "handlers", [])
+    trained().save(tmp_path / "model.h5")
+    assert logging.root.handlers == []
