@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
-from metaclassify.errors import InputError, Problem
+from metaclassify.errors import InputError, Problem, some_of
 from metaclassify.keywords import mwg
 from metaclassify.keywords.applications import ANY_APPLICATION, Application, sidecars_for
 from metaclassify.keywords.embed import is_embeddable
@@ -222,7 +222,7 @@ class _Planner:
             if packet := packets.get(place):
                 left |= packet.fields.leaves() - packet.fields.minus_parents(removed).leaves()
             if left:
-                yield Problem(str(stores.photo), f"{'; '.join(sorted(left))} in {place}")
+                yield Problem(str(stores.photo), f"{some_of(sorted(left))} in {place}")
 
     def _require_readable(self) -> None:
         """A write could lose or hide the keywords of a place that cannot be read."""

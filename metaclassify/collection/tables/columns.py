@@ -195,10 +195,13 @@ def _warn_of_unread(
     like_labels = [column for column in unread if _is_like_labels(table, column, bool(labels))]
     if labels and (len(like_flags) < 2 or table.column("xmin")):  # Flags of a box are no labels.
         like_flags = []
+    slips = []
     for column in like_flags:
         odd = next((n for n, cell in enumerate(table[column]) if flag_in(cell) is None), None)
         if odd is not None:
-            log.warning("%s is not 1, 0 or NA", table.describe(odd, column))
+            slips.append(f"{table.describe(odd, column)} is not 1, 0 or NA")
+    if slips:
+        log.warning("%s", some_of(slips, shown=2))
     like_tags = [column for column in unread if tags and _is_one_of(column, TAG_NAMES)]
     for columns, part in ((like_labels + like_flags, "labels"), (like_tags, "tags")):
         if columns:
