@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import LinAlgError, lapack
 
 from metaclassify.framework import keras
 from metaclassify.models.fusion import Stack
@@ -77,29 +77,29 @@ def _fit_ridge(
 ) -> BaseLearner:
     """One pass gives each fold's sums, and the whole's less one fold's give that fold's weights."""
     centre = regressors(load(np.arange(min(len(targets), _BATCH_SIZE)))).mean(axis=0)
-    # The last place is for the fold -1.
-    grams = np.zeros((folds.max() + 2, len(centre), len(centre)), np.float32)
-    moments = np.zeros((len(grams), len(centre), targets.shape[1]), np.float32)
+    width, places = len(centre), folds.max() + 2  # The last place is for the fold -1.
+    # LAPACK's rectangular full packed format keeps only one triangle of each symmetric matrix.
+    identity, _ = lapack.strttf(np.eye(width, dtype=np.float32, order="F"))
+    grams = np.zeros((places, len(identity)), np.float32)
+    moments = np.zeros((places, width, targets.shape[1]), np.float32)
     for fold in np.unique(folds):
         rows = np.flatnonzero(folds == fold)
         for part in slices(len(rows), _BATCH_SIZE):
             x = regressors(load(rows[part])) - centre
-            grams[fold] += x.T @ x
+            lapack.ssfrk(width, len(x), 1, x.T, 1, grams[fold], overwrite_c=True)
             moments[fold] += x.T @ targets[rows[part]]
-    for sums in (grams, moments):
-        for own in sums[:-1]:
-            sums[-1] += own
-    gram = grams[-1]
-    gram[np.diag_indices_from(gram)] += penalty * np.trace(gram) / len(targets) + 1e-3
-    for sums in (grams, moments):
-        for own in sums[:-1]:
-            np.subtract(sums[-1], own, out=own)
-    *fold_weights, weights = map(_solve, grams, moments)
+
+    gram, moment = grams.sum(axis=0), moments.sum(axis=0)
+    gram += identity * (penalty * (gram @ identity) / len(targets) + 1e-3)
+    fold_weights = [_solve(gram - grams[x], moment - moments[x]) for x in range(places - 1)]
+    weights = _solve(gram, moment)
     layer.set_weights([weights, -centre @ weights])
     return BaseLearner(regressors, centre, fold_weights)
 
 
-def _solve(gram: np.ndarray, moment: np.ndarray) -> np.ndarray:
-    """This overwrites ``gram``. Its transpose is the same matrix, in LAPACK's order."""
-    factor = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
-    return np.asarray(cho_solve(factor, moment, check_finite=False))
+def _solve(packed_gram: np.ndarray, moment: np.ndarray) -> np.ndarray:
+    """By a Cholesky factorisation, which overwrites the matrix."""
+    factor, failed = lapack.spftrf(len(moment), packed_gram, overwrite_a=True)
+    if failed:
+        raise LinAlgError("the ridge regression's matrix is not positive definite")
+    return np.asarray(lapack.spftrs(len(moment), factor, moment)[0])
