@@ -12,7 +12,7 @@ from pathlib import Path
 
 import click
 import numpy as np
-from peers.logistic import tuned_logistic
+from peers.logistic import PEERS, tuned
 
 import metaclassify
 from metaclassify import metrics
@@ -90,10 +90,11 @@ def peer(collection: Collection, split: str, options: dict) -> Figures:
                 truth_of(photos, Vocabulary.of(collection.labels)).values,
             )
         )
-    start = time.perf_counter()
-    scores = tuned_logistic(*parts)
-    yield "scikit-learn: seconds to train", time.perf_counter() - start
-    yield "scikit-learn: map_label", metrics.map_label(parts[-1][-1], scores)
+    for name, (make_model, tags) in PEERS.items():
+        start = time.perf_counter()
+        scores = tuned(make_model, tags, *parts)
+        yield f"scikit-learn {name}: seconds", time.perf_counter() - start
+        yield f"scikit-learn {name}: map_label", metrics.map_label(parts[-1][-1], scores)
 
 
 def map_label(classifier: metaclassify.Classifier, collection: Collection, split: str) -> float:
@@ -155,7 +156,7 @@ def main(
                     figures[name].append(value)
             for name, values in figures.items():
                 each = " ".join(f"{value:.3f}" for value in values)
-                print(f"{task:9} {name:42} {np.mean(values):8.3f}  ({each})", flush=True)
+                print(f"{task:9} {name:46} {np.mean(values):8.3f}  ({each})", flush=True)
 
 
 if __name__ == "__main__":
