@@ -112,6 +112,8 @@ def train(
     needs = method.needs(settings)
     collection, matrix = read_source(source, features, read_options)
     encoder = needs.backbone or (named_backbone(backbone) if matrix is None else None)
+    if encoder and len(encoder.parts) > 1 and not needs.reads_blocks:
+        raise SettingsError(f"{settings.arch} takes one backbone; only fusion combines several")
     if vocabulary is None and not collection.labels:
         config = replace(config, vocabulary=_worth_learning(collection, encoder, matrix, answers))
     return _classifier(
@@ -185,6 +187,7 @@ def _classifier(fitted: Fitted) -> Classifier:
         parameters=fitted.model.count_params(),
         dtype=backbone.dtype() if backbone else None,
         photos={name: int((data.splits == name).sum()) for name in ("train", "val", "unlabelled")},
+        examples=(data.truth.values[data.splits == "train"] == YES).sum(axis=0).tolist(),
         validation_map_label=(
             map_label(fitted.held_out_truth, fitted.held_out_logits) if has_score else None
         ),

@@ -30,7 +30,7 @@ def command(model: Path) -> None:
     state = upgraded(stored.state) if stored.format == 1 else stored.state
     print_table(_facts(state))
     click.echo()
-    examples = (state["bank"]["truth"] == YES).sum(axis=0)
+    examples = state["history"].get("examples") or (state["bank"]["truth"] == YES).sum(axis=0)
     thresholds, zero_shot = (state["calibration"][x] for x in ("thresholds", "zero_shot"))
     print_table(
         [("label", "examples", "threshold", "")]

@@ -10,7 +10,7 @@ from metaclassify.collection import Photo
 from metaclassify.collection.labels import YES
 from metaclassify.encoders import Backbone, TrainedBackbone
 from metaclassify.encoders.miniature import Miniature
-from metaclassify.features.decode import square_pixels
+from metaclassify.features.decode import views
 from metaclassify.methods.interface import Fitted
 from metaclassify.methods.neighbour_nets import NeighbourNet
 from metaclassify.metrics import map_label
@@ -79,7 +79,7 @@ class AlexNet(NeighbourNet):
 def _decoded(photos: Sequence[Photo], side: int) -> np.ndarray:
     """(photos, side, side, 3) bytes, decoded once for all the passes."""
     pixels = new_array((len(photos), side**2 * 3), np.uint8)
-    squares = in_threads(lambda photo: square_pixels(photo.path, side, None), photos)
+    squares = in_threads(lambda photo: views(photo.path, side)[0], photos)
     for row, square in enumerate(
         progress(squares, title="Decoding", unit="photos", total=len(photos))
     ):

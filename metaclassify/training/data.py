@@ -42,6 +42,8 @@ class Needs:
     """Whether it can do without a validation part."""
     reads_names: bool = False
     """Whether it can do without labelled photos."""
+    reads_blocks: bool = False
+    """Whether it reads patch features, and the features of a second backbone."""
     backbone: Backbone | None = None
     """For a method that trains its own, what stands in until then."""
 

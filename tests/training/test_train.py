@@ -1,4 +1,5 @@
 import logging
+import re
 import shutil
 
 import numpy as np
@@ -142,6 +143,10 @@ def test_a_large_source_is_learned_whole_from_files(tmp_path, monkeypatch, run):
     learned = classifier.history["photos"]["train"]
     assert learned == pytest.approx(1900, abs=3)
     assert f"{learned:,} training photos" in printed
+    examples = int(
+        re.search(r"^odd +([\d,]+)", run("info", model).stdout, re.M)[1].replace(",", "")
+    )
+    assert examples == pytest.approx(learned / 2, abs=10)
     assert classifier.history["validation_map_label"] < 85
     result = metaclassify.evaluate(classifier, table, features=tmp_path / "features.npy")
     assert average_precisions(result.truth, result.scores)[result.labels.index("up")] > 0.97
@@ -174,6 +179,11 @@ def test_a_trained_network_serves_as_a_backbone_and_travels_in_the_file(trained,
         )
         > 0.9
     )
+
+
+def test_only_fusion_takes_two_backbones(table):
+    with pytest.raises(SettingsError, match="visual takes one backbone"):
+        metaclassify.train(table, arch="visual", backbone="clip-b32+dinov2-s14")
 
 
 def test_mostly_empty_cells_are_asked_about(rows, tmp_path):

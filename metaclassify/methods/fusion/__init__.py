@@ -21,7 +21,13 @@ class Fusion(Method):
 
     def needs(self, settings: Settings) -> Needs:
         spaces = {"text", settings.feed or "text", *{settings.neighbours} - {"id"}}
-        return Needs(frozenset(spaces), uses_tags=True, cross_validates=True, reads_names=True)
+        return Needs(
+            frozenset(spaces),
+            uses_tags=True,
+            cross_validates=True,
+            reads_names=True,
+            reads_blocks=True,
+        )
 
     def fit(self, data: TrainingData) -> Fitted:
         from metaclassify.methods.fusion.fit import fit_fusion
