@@ -31,16 +31,17 @@ from metaclassify.storage import cache_folder
 HERE = Path(__file__).parent
 SMALL_PHOTOS, LARGE_PHOTOS, TAGS, POOL = 2000, 200, 5000, 190_253
 CAMERAS = [((4000, 3000), 95), ((4000, 3000), 97), ((4896, 3264), 95), ((6000, 4000), 94)]
-"""Sizes and qualities, which with some sensor noise give JPEGs of 3 to 10 MB."""
+"""Sizes and qualities, which with some sensor noise give JPEGs of 3 to 8 MB."""
 LABELS = ["--labels", "beach,dog,wedding"]
 RUNTIMES = ["openvino-int8", "openvino-bfloat16", "onnx"]
+NAMES = ("extract", "large", "single", "texts", "scan", "jaccard")
 SINGLE_RUN = ("cosine", "faiss", "training", "scoring")  # Each times many steps by itself.
 Race = dict[str, list]
 
 
 @dataclass
 class Races:
-    """Each public method gives the contenders' commands, with ours first."""
+    """The method of each race's name gives the contenders' commands, with ours first."""
 
     data: Path
     peers: Path
@@ -58,8 +59,8 @@ class Races:
         train = [*OURS, "train", self.data / "concepts.csv", "-o"]
         model = self._made("model.h5", lambda path: timed([*train, path], cache_folder()))
         with_model = [*OURS, "annotate", photo, "--model", model]
-        timed(with_model, self._warm_cache())
-        for database in self._warm_cache().glob("photo-vectors*"):
+        timed(with_model, self.warm_cache())
+        for database in self.warm_cache().glob("photo-vectors*"):
             database.unlink()
         return {
             "metaclassify, by names": [*OURS, "annotate", photo, *LABELS],
@@ -109,7 +110,7 @@ class Races:
         ours = [*OURS, "extract", folder, "-o", self.work / "peers/metaclassify.npy", "--force"]
         return {"metaclassify": ours} | {x: self._peer("extract", x, folder) for x in RUNTIMES}
 
-    def _accuracy(self, folder: str, contender: str) -> str:
+    def accuracy(self, folder: str, contender: str) -> str:
         """Of the features that a contender has just written; bfloat16 is the nearest to exact."""
         features, exact = (
             unit(np.load(self.work / "peers" / f"{name}.npy")[:, :512])
@@ -152,7 +153,7 @@ class Races:
         generate = [sys.executable, HERE / "generate.py", self.data / "concepts.csv", str(POOL)]
         return self._made("vectors.npy", lambda x: subprocess.run([*generate, x], check=True))
 
-    def _warm_cache(self) -> Path:
+    def warm_cache(self) -> Path:
         """The converted networks and the label names' vectors, and no photo of any race."""
         if not (cache := self.work / "cache").exists():
             cache.mkdir()
@@ -187,25 +188,22 @@ def measure(command: list, cache: Path) -> Timing:
 
 
 def run(races: Races, name: str, race: Race, repeats: int) -> None:
-    cache = races._warm_cache()
+    cache = races.warm_cache()
     rounds = [[measure(command, cache) for command in race.values()] for _ in range(repeats)]
     results = list(zip(*rounds, strict=True))
     medians = [statistics.median(x.seconds for x in timings) for timings in results]
     for who, median, timings in zip(race, medians, results, strict=True):
         folder = {"extract": "small", "large": "large"}.get(name)
-        note = races._accuracy(folder, who) if folder else timings[0].note
+        note = races.accuracy(folder, who) if folder else timings[0].note
         memory, ratio = max(x.megabytes for x in timings), median / medians[0]
         print(
             f"{name:9} {who:27} {median:7.2f} s {ratio:6.2f}x {memory:5.0f} MB {note}", flush=True
         )
 
 
-NAMES = [name for name, value in vars(Races).items() if callable(value) and name[0] != "_"]
-
-
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
-@click.argument("names", nargs=-1, type=click.Choice(NAMES))
+@click.argument("names", nargs=-1, type=click.Choice(NAMES + SINGLE_RUN))
 @click.option("--peers", type=click.Path(exists=True, path_type=Path), required=True)
 @click.option("--work", type=click.Path(resolve_path=True, path_type=Path), required=True)
 @click.option("--repeats", default=3, help="With 0, the races are only prepared.")
@@ -213,7 +211,7 @@ def main(data: Path, names: tuple[str, ...], peers: Path, work: Path, repeats: i
     work.mkdir(exist_ok=True)
     shutil.rmtree(work / "cache", ignore_errors=True)
     races = Races(data, peers, work)
-    for name in names or NAMES:
+    for name in names or NAMES + SINGLE_RUN:
         found = getattr(races, name)()
         for race in (found if isinstance(found, list) else [found]) if repeats else ():
             run(races, name, race, 1 if name in SINGLE_RUN else repeats)

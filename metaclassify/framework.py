@@ -43,7 +43,8 @@ def network_to_bytes(network: keras.Model) -> bytes:
     """The content of the network's ``.h5`` file. Keras saves only to a name with that ending."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "network.h5")
-        keras.saving.save_model(network, path, include_optimizer=False)
+        with silenced():
+            keras.saving.save_model(network, path, include_optimizer=False)
         return path.read_bytes()
 
 

@@ -6,9 +6,8 @@ pipelines.py (texts | script) (onnx | torch) WORK INPUT
 
 import os
 import sys
-import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
 from pathlib import Path
@@ -31,20 +30,21 @@ def pixels(path: Path) -> np.ndarray:
         return np.asarray(photo.convert("RGB").resize((224, 224), reducing_gap=3))
 
 
-def with_openvino(file: Path) -> Network:
+def stacked(paths: list[Path]) -> np.ndarray:
+    return np.stack([pixels(path) for path in paths])
+
+
+def with_openvino(file: Path, batches: Iterable[np.ndarray]) -> list[np.ndarray]:
     """It computes in bfloat16 by itself, on a processor that can, whatever is not in int8."""
     import openvino
 
     options = {"PERFORMANCE_HINT": "THROUGHPUT", "CACHE_DIR": str(file.parent / "compiled")}
-    model, local = openvino.compile_model(file, "CPU", options), threading.local()
-
-    def run(batch: np.ndarray) -> np.ndarray:
-        local.request = getattr(local, "request", None) or model.create_infer_request()
-        local.request.start_async(np.resize(batch, (BATCH, *batch.shape[1:])))
-        local.request.wait()
-        return local.request.get_output_tensor().data[: len(batch)].copy()
-
-    return run
+    queue, outputs = openvino.AsyncInferQueue(openvino.compile_model(file, "CPU", options)), {}
+    queue.set_callback(lambda done, n: outputs.update({n: done.get_output_tensor().data.copy()}))
+    for number, batch in enumerate(batches):
+        queue.start_async([np.resize(batch, (BATCH, *batch.shape[1:]))], number)
+    queue.wait_all()
+    return [outputs[number] for number in sorted(outputs)]
 
 
 def with_onnx_runtime(file: Path, threads: int = 1) -> Network:
@@ -68,15 +68,15 @@ def with_torch(work: Path):
 
 
 def features(peer: str, work: Path, source: Path) -> np.ndarray:
-    """Each thread decodes a batch and runs it. OpenVINO's streams need one more to stay busy."""
+    """A thread for each core decodes. Under ONNX Runtime, it also runs what it decoded."""
     paths = sorted(source.iterdir()) if source.is_dir() else [source]
-    if peer == "onnx":
-        run, threads = with_onnx_runtime(work / "onnx-image.onnx"), CORES
-    else:
-        run, threads = with_openvino(work / f"{peer}.xml"), CORES + 1
-    batches = (paths[start : start + BATCH] for start in range(0, len(paths), BATCH))
-    with ThreadPoolExecutor(threads) as pool:
-        return np.vstack(list(pool.map(lambda x: run(np.stack([*map(pixels, x)])), batches)))
+    batches = [paths[start : start + BATCH] for start in range(0, len(paths), BATCH)]
+    with ThreadPoolExecutor(CORES) as pool:
+        if peer == "onnx":
+            run = with_onnx_runtime(work / "onnx-image.onnx")
+            return np.vstack(list(pool.map(lambda batch: run(stacked(batch)), batches)))
+        outputs = with_openvino(work / f"{peer}.xml", pool.map(stacked, batches))
+    return np.vstack(outputs)[: len(paths)]
 
 
 def extract(peer: str, work: Path, source: Path) -> None:

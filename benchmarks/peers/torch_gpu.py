@@ -9,14 +9,14 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from pipelines import CORES, DEVIATION, MEAN, pixels
+from pipelines import CORES, DEVIATION, MEAN, stacked
 
 BATCH, STEPS, WARM_UP = 128, 50, 10
 PHOTOS, WIDTH, HIDDEN, LABELS, NEIGHBOURS = 4000, 512, 500, 24, 3
 
 
 def batch_of(paths: list[Path]) -> torch.Tensor:
-    return torch.from_numpy(np.stack([pixels(path) for path in paths]))
+    return torch.from_numpy(stacked(paths))
 
 
 @torch.no_grad()

@@ -26,6 +26,8 @@ class Tower:
     def __post_init__(self) -> None:
         if self.family not in FAMILIES or self.activation not in ACTIVATIONS:
             raise SettingsError(f"a {self.family} network with {self.activation} is not supported")
+        if not (isinstance(self.heads, int) and isinstance(self.epsilon, float)):
+            raise SettingsError("the number of heads or the epsilon is not a number")
 
 
 @dataclass(frozen=True)
