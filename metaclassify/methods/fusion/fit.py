@@ -41,6 +41,7 @@ _COMPLETE = 0.7
 _LEAST_KEYWORDED = 1000
 _LEAST_KEYWORDS = 10
 _FEW_PHOTOS = 600
+_VISIBLE_AUC = 0.7
 _NEARLY_ALL = 0.9
 
 
@@ -75,7 +76,10 @@ def fit_fusion(data: TrainingData) -> Fitted:
         )
         calibration = calibrate(held_out, held_truth, per_label=settings.loss == "bce")
     calibration = calibration.except_for(np.flatnonzero(~is_stacked).tolist(), zero_shot=by_name)
-    shares = is_stacked * _share_of_stack(len(train), settings.loss)
+    shares = is_stacked.astype(float)
+    if len(train) < _FEW_PHOTOS and settings.loss == "bce":
+        # The linear model has much to add to so few, but learns by heart what cannot be seen.
+        shares[_is_visible(held_out, held_truth)] = len(train) / (len(train) + 100)
     estimates, lift = {}, None
     if (shares < 1).any():
         estimates, lift = (
@@ -121,9 +125,16 @@ def _route(truth: Truth, coverage: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return is_stacked, is_complete & is_stacked
 
 
-def _share_of_stack(photos: int, loss: str) -> float:
-    """From a few hundred labelled photos or less, the linear model has much to add."""
-    return photos / (photos + 100) if photos < _FEW_PHOTOS and loss == "bce" else 1.0
+def _is_visible(held_out: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """For each label, whether its held-out logits rank its photos well above chance."""
+    from sklearn.metrics import roc_auc_score
+
+    def is_visible(logits: np.ndarray, values: np.ndarray) -> bool:
+        is_known = values != UNKNOWN
+        has_both = (values == YES).any() and (values == NO).any()
+        return bool(has_both and roc_auc_score(values[is_known], logits[is_known]) >= _VISIBLE_AUC)
+
+    return np.array(list(map(is_visible, held_out.T, truth.T)))
 
 
 def _with_linear(
