@@ -15,7 +15,7 @@ def command() -> None:
 
     \b
     Example:
-      metaclassify vocabulary > words.txt
-      metaclassify annotate Photos/ --vocabulary words.txt
+      metaclassify vocabulary > terms.txt
+      metaclassify annotate Photos/ --vocabulary terms.txt
     """
     click.echo(shipped_file("vocabulary.txt").read_text(encoding="utf-8"), nl=False)
