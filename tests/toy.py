@@ -1,6 +1,7 @@
 """A small world for tests: photos of coloured things, and a backbone that understands them."""
 
 import csv
+import os
 import zlib
 from dataclasses import dataclass
 
@@ -8,6 +9,9 @@ import numpy as np
 from PIL import Image
 
 from metaclassify.encoders import Backbone
+from metaclassify.keywords import Siblings
+from metaclassify.keywords.read import keywords_in
+from metaclassify.keywords.stores import Stores
 from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.semantics.tagsets import TagSets
 
@@ -98,3 +102,8 @@ def photoset(tags, features=None, seed=0, **vectors):
     ids = np.array([random.bytes(16).hex() for _ in tags], "S32")
     features = random.normal(size=(len(tags), 64)) if features is None else features
     return PhotoSet(ids, np.float32(features), TagSets.of(tags), vectors)
+
+
+def read_keywords(path):
+    """The keywords of one photo, going by its own files alone and not by its folder's ledger."""
+    return keywords_in(Stores(path, Siblings(path.parent, os.listdir(path.parent))))

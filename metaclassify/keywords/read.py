@@ -1,14 +1,11 @@
 """A photo's tags, from every place where people keep them."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 from metaclassify.errors import Problem
 from metaclassify.keywords.fields import leaf
 from metaclassify.keywords.limits import check_tag_count, noting
-from metaclassify.keywords.siblings import Siblings
 from metaclassify.keywords.spelling import distinct, fold
 from metaclassify.keywords.stores import Stores
 from metaclassify.keywords.text_sidecars import json_tags, text_tags
@@ -27,11 +24,6 @@ class Keywords:
     sources: tuple[str, ...] = ()
     """The kinds of place that gave tags."""
     problems: tuple[Problem, ...] = ()
-
-
-def read_keywords(path: Path) -> Keywords:
-    """The keywords of one photo, going by its own files alone and not by its folder's ledger."""
-    return keywords_in(Stores(path, Siblings(path.parent, os.listdir(path.parent))))
 
 
 def keywords_in(stores: Stores) -> Keywords:

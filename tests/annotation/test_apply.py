@@ -12,12 +12,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
+from toy import read_keywords
 
 from metaclassify.annotation.apply import apply_results, undo
 from metaclassify.collection import read_collection
 from metaclassify.collection.identity import identify
 from metaclassify.errors import MissingDependencyError
-from metaclassify.keywords import read_keywords
 from metaclassify.keywords.ledger import LEDGER_NAME
 
 AWKWARD = ["1984", "007", "NA", "Smith, John", "Café", "東京", "=cmd()", "<script>", "a&amp;$b"]

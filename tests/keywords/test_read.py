@@ -10,8 +10,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image, PngImagePlugin
+from toy import read_keywords
 
-from metaclassify.keywords import Siblings, read_keywords
+from metaclassify.keywords import Siblings
 from metaclassify.keywords.blocks import read_blocks
 from metaclassify.keywords.limits import MAX_TAGS, MAX_XML_ELEMENTS, MAX_XMP_BYTES
 from metaclassify.keywords.read import keywords_in

@@ -9,13 +9,12 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 import numpy as np
 import pytest
-from toy import draw
+from toy import draw, read_keywords
 
 import metaclassify
 from metaclassify.collection import read_collection
 from metaclassify.collection.answers import Answer, AnswerStore
 from metaclassify.errors import SettingsError
-from metaclassify.keywords import read_keywords
 from metaclassify.review import loading, queries
 from metaclassify.review.server import create_app, serving
 from metaclassify.review.session import Session

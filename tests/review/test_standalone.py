@@ -5,10 +5,10 @@ import zlib
 import numpy as np
 import pytest
 from PIL import Image
+from toy import read_keywords
 
 from metaclassify.classifier.prediction import Neighbour, Prediction, Reason
 from metaclassify.collection.identity import identify
-from metaclassify.keywords import read_keywords
 from metaclassify.review.standalone import MAX_EMBEDDED_PHOTOS, write_review
 
 Keys = pytest.importorskip("selenium.webdriver").Keys
