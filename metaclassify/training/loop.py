@@ -26,11 +26,17 @@ def fit(
     loss: str,
     recipe: Recipe,
     validate: Callable[[], float] | None = None,
+    is_tiny: bool = False,
 ) -> int:
-    """Train ``model`` in place, and return the step whose weights it keeps."""
+    """Train ``model`` in place, and return the step whose weights it keeps.
+
+    A tiny model spends its time between operations, so its steps are compiled and run many at once.
+    """
     # A clone on the same layers is compiled, so that the model itself is saved with no loss.
     clone = keras.Model(model.input, model.outputs[0])
-    clone.compile(optimiser_for(recipe, fused=is_tensorflow_on_cpu()), getattr(losses, loss))
+    optimiser = optimiser_for(recipe, fused=is_tensorflow_on_cpu() and not is_tiny)
+    options = {"jit_compile": True, "steps_per_execution": 50} if is_tiny else {}
+    clone.compile(optimiser, getattr(losses, loss), **options)
     if keras.backend.backend() == "tensorflow":
         feed = _as_dataset(feed)
     with progress(title="Training", unit="steps", total=len(feed)) as bar:
@@ -108,7 +114,7 @@ class _EarlyStopping(keras.callbacks.Callback):
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         recipe, self.step = self.recipe, batch + 1
-        self.bar.update()
+        self.bar.update(min(self.step, self.bar.total) - self.bar.n)
         if self.validate is None or (self.step % recipe.check_every and self.step < recipe.steps):
             return
         weights = self.model.get_weights()  # Under JAX, this is what brings the layers up to date.

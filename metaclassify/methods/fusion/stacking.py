@@ -151,7 +151,7 @@ def fit_meta_learner(
     model = meta_learner.model
     meta_learner.scaling.set_weights(_moments(examples.stacked))
     batches = shuffled_passes(len(examples.truth), recipe.batch_size, recipe.steps, settings.seed)
-    fit(model, _MetaFeed(examples, batches), settings.loss, recipe)
+    fit(model, _MetaFeed(examples, batches), settings.loss, recipe, is_tiny=True)
     stacked, truth, held_out_head, _ = (x[examples.is_original] for x in examples)
     logits = np.concatenate([model(stacked[part]) for part in slices(len(truth), 512)])
     return logits[np.arange(len(truth)), held_out_head], truth
