@@ -132,7 +132,7 @@ def calibrate(logits: np.ndarray, truth: np.ndarray, per_label: bool = True) -> 
     return Calibration(
         slopes,
         intercepts,
-        _f1_thresholds(probabilities, truth),
+        _mostly_right(_f1_thresholds(probabilities, truth), probabilities, truth),
         precision_thresholds(probabilities[known], truth[known]),
     )
 
@@ -186,6 +186,22 @@ def _f1_threshold(probabilities: np.ndarray, truth: np.ndarray) -> float:
     known = truth != UNKNOWN
     _, hits, chosen = _by_rank(probabilities[known], truth[known])
     return max(float((hits / (chosen + hits[-1])).max()), _LOWEST_THRESHOLD)
+
+
+def _mostly_right(
+    thresholds: np.ndarray, probabilities: np.ndarray, truth: np.ndarray
+) -> np.ndarray:
+    """Raise the lowest thresholds until most of all the chosen labels are right.
+
+    A hard label's best F1 lies at a low precision, and a vocabulary of many would flood a photo.
+    """
+    chosen = (probabilities >= thresholds) & (truth != UNKNOWN)
+    scores, is_right = probabilities[chosen], truth[chosen] == YES
+    for floor in np.arange(_LOWEST_THRESHOLD, 0.5, 0.01):
+        kept = is_right[scores >= floor]
+        if 2 * kept.sum() >= len(kept):
+            return np.asarray(np.maximum(thresholds, floor))
+    return np.asarray(np.maximum(thresholds, 0.5))
 
 
 def precision_thresholds(probabilities: np.ndarray, truth: np.ndarray) -> np.ndarray:

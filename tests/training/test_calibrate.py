@@ -51,6 +51,14 @@ def test_a_precision_holds_for_many_rare_labels():
     assert 0.78 < truth[chosen].mean() < 0.86
 
 
+def test_many_hard_labels_do_not_flood_the_default_choice():
+    odds = [-5] * 100
+    calibration, (logits, truth) = calibrate(*sample(0, 4000, odds)), sample(1, 8000, odds)
+    chosen = calibration.choose(calibration.probabilities(logits), Choice())
+    assert chosen.sum() > 100
+    assert truth[chosen].mean() > 0.45
+
+
 def test_sure_hits_do_not_buy_hopeless_guesses():
     logits = np.linspace(-9, 9, 2000)[:, None]
     calibration = calibrate(logits, logits > 0)
