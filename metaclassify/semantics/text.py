@@ -104,7 +104,7 @@ class TextSpace(SemanticSpace):
 
     def word_vectors(self, words: Sequence[str]) -> np.ndarray:
         vectors = _read(words, self.encoder, self.language)
-        for part in slices(len(vectors), 8192):
+        for part in slices(len(vectors), 512):  # So few stay in the processor's cache.
             vectors[part] = unit(vectors[part] - self.centre)
         return vectors
 
