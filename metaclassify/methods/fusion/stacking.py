@@ -68,7 +68,7 @@ def fit_stack(
     held_out, held_truth = fit_meta_learner(network.meta_learner, examples, settings, recipe)
     if len(val):
         scorer, pool, parts = Scorer(network.model), data.pool("val"), [held_out]
-        for part in slices(len(val), _BATCH_SIZE):
+        for part in slices(len(val), min(_BATCH_SIZE, MAX_PAIRS // truth.shape[1] + 1)):
             photos = data.photoset.take(val[part])
             own = base_inputs(photos, settings)
             stacked, _ = meta_features(photos, names.logits(photos), pool)
@@ -153,7 +153,8 @@ def fit_meta_learner(
     batches = shuffled_passes(len(examples.truth), recipe.batch_size, recipe.steps, settings.seed)
     fit(model, _MetaFeed(examples, batches), settings.loss, recipe, is_tiny=True)
     stacked, truth, held_out_head, _ = (x[examples.is_original] for x in examples)
-    logits = np.concatenate([model(stacked[part]) for part in slices(len(truth), 512)])
+    parts = slices(len(truth), max(_MAX_PAIRS_A_STEP // truth.shape[1], 32))
+    logits = np.concatenate([model(stacked[part]) for part in parts])
     return logits[np.arange(len(truth)), held_out_head], truth
 
 

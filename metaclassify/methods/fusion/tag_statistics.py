@@ -7,10 +7,12 @@ from scipy import sparse
 from scipy.special import expit
 
 from metaclassify.collection.labels import UNKNOWN, YES
+from metaclassify.parallel import slices
 from metaclassify.semantics.tagsets import State, TagSets, places_in
 
 _PENALTY = 2.0
 _ITERATIONS = 12
+_LABELS_A_PASS = 64
 _CSR_PARTS = ("data", "indices", "indptr")
 _PRIOR_STRENGTH = 2
 """How many sightings of a tag its likeness to a label's name is worth."""
@@ -41,7 +43,7 @@ class TagStatistics:
         hits = sparse.csr_array(matrix.T @ positives)
         if weights is None:
             regressors = _weighed(matrix, uses, len(truth))
-            weights = _ridge(regressors, regression_targets(truth)).astype(np.float16)
+            weights = _ridge(regressors, regression_targets(truth))
         return cls(vocabulary, uses, hits, _rates(truth), len(truth), weights)
 
     def state(self) -> State:
@@ -106,10 +108,20 @@ def _weighed(matrix: sparse.csr_array, uses: np.ndarray, photos: int) -> sparse.
 
 
 def _ridge(matrix: sparse.csr_array, targets: np.ndarray) -> np.ndarray:
-    """By conjugate gradients, for all labels in each pass; SciPy's solvers take one at a time."""
+    """A few labels at a time, since the solver holds several arrays as large as its targets."""
     transposed = matrix.T.tocsr()
-    solution, residual, direction = np.zeros_like(targets), targets.copy(), targets.copy()
-    size = np.square(residual).sum(axis=0)
+    weights = np.zeros((matrix.shape[1], targets.shape[1]), np.float16)
+    for part in slices(targets.shape[1], _LABELS_A_PASS):
+        weights[:, part] = transposed @ _dual_solution(matrix, transposed, targets[:, part])
+    return weights
+
+
+def _dual_solution(
+    matrix: sparse.csr_array, transposed: sparse.csr_array, targets: np.ndarray
+) -> np.ndarray:
+    """By conjugate gradients, for many labels in each pass; SciPy's solvers take one at a time."""
+    residual, direction = targets.copy(), targets.copy()
+    solution, size = np.zeros_like(residual), np.square(residual).sum(axis=0)
     for _ in range(_ITERATIONS):
         image = matrix @ (transposed @ direction) + _PENALTY * direction
         step = size / ((direction * image).sum(axis=0) + 1e-20)
@@ -117,4 +129,4 @@ def _ridge(matrix: sparse.csr_array, targets: np.ndarray) -> np.ndarray:
         residual -= step * image
         size, before = np.square(residual).sum(axis=0), size
         direction = residual + size / (before + 1e-20) * direction
-    return np.asarray(transposed @ solution)
+    return solution
