@@ -14,7 +14,7 @@ from metaclassify.errors import OutputError
 from metaclassify.parallel import slices
 from metaclassify.storage.folders import cache_folder
 
-MAX_BYTES_IN_MEMORY = 2**28
+MAX_BYTES_IN_MEMORY = 2**28 if hasattr(os, "preadv") else np.inf  # Windows lacks these calls.
 _MAX_BYTES_TOUCHED = 2**26
 
 
