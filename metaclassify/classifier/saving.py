@@ -19,7 +19,6 @@ from metaclassify.methods import find_method
 from metaclassify.neighbours.bank import Bank
 from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.neighbours.pool import Pool
-from metaclassify.progress import silenced
 from metaclassify.semantics.registry import SPACES
 from metaclassify.semantics.tagsets import State
 from metaclassify.storage import Output, StrPath
@@ -30,9 +29,7 @@ from metaclassify.training.settings import Settings
 def save(classifier: Classifier, path: StrPath, force: bool = False) -> None:
     check_name(Path(path))
     with Output.at(path, "model", force).draft() as draft:
-        with silenced():
-            network = classifier.network.content()
-        write_model(draft, network, _state(classifier))
+        write_model(draft, classifier.network.content(), _state(classifier))
 
 
 def load(path: StrPath) -> Classifier:
