@@ -7,6 +7,7 @@ A peer's runs in the peers' environment.
 import os
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -111,7 +112,7 @@ def flat(file: str):
 
 
 def faiss_index(file: str, kind: str):
-    """IVF-PQ has our own settings, and ranks its short list exactly, as we do."""
+    """IVF-PQ has our own settings and batches, and ranks its short list exactly, as we do."""
     import faiss
 
     def build(vectors: np.ndarray):
@@ -127,7 +128,9 @@ def faiss_index(file: str, kind: str):
     def search(index, queries: np.ndarray, effort: int) -> np.ndarray:
         name = "efSearch" if kind == "HNSW" else "nprobe"
         faiss.ParameterSpace().set_index_parameter(index, name, effort)
-        return index.search(queries, NEIGHBOURS)[1]
+        with ThreadPoolExecutor(os.cpu_count(), "", faiss.omp_set_num_threads, (1,)) as threads:
+            batches = np.split(queries, range(256, len(queries), 256))
+            return np.vstack(list(threads.map(lambda x: index.search(x, NEIGHBOURS)[1], batches)))
 
     return _searching(build, search, np.load(file))
 

@@ -17,6 +17,7 @@ _CLUSTERS_SEARCHED = 440
 _CLUSTER_SIZE = 180
 _SHORT_LIST = 128
 _BATCH_SIZE = 4096
+_QUERIES = 256  # The look-up tables of so many stay in the processor's cache.
 
 
 class ApproximateIndex:
@@ -36,15 +37,21 @@ class ApproximateIndex:
 
     def search(self, vectors: np.ndarray, seeds: np.ndarray, k: int) -> Matches:
         """As `CosineIndex.search`, but for the one neighbour in a hundred that it misses."""
-        queries, found = whole_numbers(vectors).astype(np.int16), Matches.none(len(vectors), k)
-        listed, starts = self._index.search(unit(queries), _SHORT_LIST + k)[1], ring_starts(seeds)
+        import faiss
 
-        def rank(part: slice) -> None:
-            pool = self._distinct, self._starts, self._rows, self._seeds
+        found, pool = Matches.none(len(vectors), k), (self._starts, self._rows, self._seeds)
+
+        def search(part: slice) -> None:
+            faiss.omp_set_num_threads(1)  # For this thread only; the cores have a batch each.
+            queries, starts = (
+                whole_numbers(vectors[part]).astype(np.int16),
+                ring_starts(seeds[part]),
+            )
+            listed = self._index.search(unit(queries), _SHORT_LIST + k)[1]
             outputs = found.rows[part], found.similarities[part]
-            _rank(queries[part], starts[part], listed[part], *pool, *outputs)
+            _rank(queries, starts, listed, self._distinct, *pool, *outputs)
 
-        list(in_threads(rank, slices(len(queries), _BATCH_SIZE)))
+        list(in_threads(search, slices(len(vectors), _QUERIES)))
         return as_cosines(found)
 
 
