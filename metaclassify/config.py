@@ -21,9 +21,11 @@ class Config(NamedTuple):
 
     def resolved(self) -> "Config":
         """Completed from the enclosing `config_context`, and then from the environment."""
-        variables = Config(os.getenv("METACLASSIFY_DTYPE"), os.getenv("METACLASSIFY_WEIGHTS"))
+        variables = Config(
+            os.getenv("METACLASSIFY_DTYPE") or None, os.getenv("METACLASSIFY_WEIGHTS") or None
+        )
         config = self.over(get_config()).over(variables)
-        _check_dtype("METACLASSIFY_DTYPE", config.dtype or None)
+        _check_dtype("METACLASSIFY_DTYPE", config.dtype)
         return config
 
 

@@ -10,7 +10,7 @@ import pytest
 from toy import ToyBackbone
 
 from metaclassify.classifier import network
-from metaclassify.config import config_context, get_config
+from metaclassify.config import Config, config_context, get_config
 from metaclassify.encoders import BACKBONES
 from metaclassify.parallel import as_completed, cluster, in_threads
 
@@ -160,3 +160,9 @@ def test_workers_score_as_this_machine_does(dask, run, table, model, tmp_path, m
             assert run("annotate", table, *choice, "--scheduler", address).stdout == local
             assert local.count("\n") == 241
         assert all(client.run(has_scored).values())
+
+
+def test_an_empty_variable_is_not_set_in_a_thread_either(monkeypatch):
+    monkeypatch.setenv("METACLASSIFY_DTYPE", "")
+    monkeypatch.setenv("METACLASSIFY_WEIGHTS", "")
+    assert list(in_threads(lambda _: Config().resolved(), [0], threads=2)) == [Config()]

@@ -109,6 +109,6 @@ def _saved(file: Path) -> Any:
 def _perform(config: Config, task: tuple[Path, Run, str]) -> Path:
     """The worker saves the result, so that none is lost while an earlier, slower run goes on."""
     file, run, data_fingerprint = task
-    with config_context(config.dtype or None, config.weights or None):  # A worker has its own.
+    with config_context(*config):  # A worker has its own.
         write_atomically(file, json.dumps(perform(run, data_fingerprint)))
     return file
