@@ -29,6 +29,24 @@ def progress(
 
 
 @contextmanager
+def recording_warnings() -> Iterator[list[str]]:
+    """What this thread warns of meanwhile, for a page whose reader never sees the terminal."""
+    warnings: list[str] = []
+    thread = threading.get_ident()
+
+    def note(record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.WARNING and record.thread == thread:
+            warnings.append(record.getMessage())
+        return True
+
+    log.addFilter(note)
+    try:
+        yield warnings
+    finally:
+        log.removeFilter(note)
+
+
+@contextmanager
 def silenced() -> Iterator[None]:
     """Drop what is written to standard error meanwhile: TensorFlow's C++ has no off switch.
 

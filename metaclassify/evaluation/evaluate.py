@@ -1,10 +1,6 @@
 """Score a model on photos whose truth is known."""
 
-import logging
 import os
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import numpy as np
 from scipy.special import expit
@@ -23,7 +19,7 @@ from metaclassify.evaluation.known_events import context_shifts
 from metaclassify.evaluation.result import Evaluation
 from metaclassify.evaluation.selection import Selection, select
 from metaclassify.featurizer import Matrix, Source, read_source
-from metaclassify.progress import log
+from metaclassify.progress import log, recording_warnings
 from metaclassify.storage import StrPath
 from metaclassify.training.calibration import Choice
 from metaclassify.training.settings import check_choice
@@ -89,7 +85,7 @@ def evaluate(
         raise SettingsError("evaluate takes a trained model; get one from metaclassify.load")
     calibration, labels = classifier.calibration, classifier.labels
 
-    with _recording_warnings() as logged:
+    with recording_warnings() as logged:
         warn_of_precision(calibration, choice, labels)
         thresholds = np.broadcast_to(calibration.least(choice), len(labels))
         collection, matrix = read_source(source, features, read_options)
@@ -138,24 +134,6 @@ def evaluate(
         conclusion=comparison.conclusion,
         problems=selection.problems,
     )
-
-
-@contextmanager
-def _recording_warnings() -> Iterator[list[str]]:
-    """What this thread warns of meanwhile, since a report's reader never sees the terminal."""
-    warnings: list[str] = []
-    thread = threading.get_ident()
-
-    def note(record: logging.LogRecord) -> bool:
-        if record.levelno >= logging.WARNING and record.thread == thread:
-            warnings.append(record.getMessage())
-        return True
-
-    log.addFilter(note)
-    try:
-        yield warnings
-    finally:
-        log.removeFilter(note)
 
 
 def _model_in_words(classifier: Classifier, file: str | None) -> str:

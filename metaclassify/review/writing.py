@@ -1,13 +1,9 @@
 """Writing keywords from the page: a plan is previewed, and exactly that plan is carried out."""
 
-import logging
 import os
 import threading
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from logging.handlers import BufferingHandler
 
 import numpy as np
 
@@ -18,7 +14,7 @@ from metaclassify.errors import Problem, SettingsError
 from metaclassify.keywords.fields import split_levels
 from metaclassify.keywords.record import Keyword
 from metaclassify.keywords.spelling import fold
-from metaclassify.progress import log
+from metaclassify.progress import recording_warnings
 from metaclassify.review.page import Json
 from metaclassify.review.session import Session
 from metaclassify.review.suggestions import State, Suggestions
@@ -84,7 +80,7 @@ class KeywordWriter:
                 problems.append(
                     Problem(edit.photo.name, "was moved or replaced; start review again")
                 )
-        with _warnings() as warnings:
+        with recording_warnings() as warnings:
             outcome = edit_keywords(
                 edits, application=plan.application, embed=plan.embed, dry_run=dry_run
             )
@@ -111,20 +107,6 @@ class KeywordWriter:
                 for change in outcome.changes[:MAX_LISTED]
             ],
         }
-
-
-@contextmanager
-def _warnings() -> Iterator[list[str]]:
-    """Collect the library's warnings, since nobody at the page is watching the terminal."""
-    handler = BufferingHandler(MAX_LISTED)
-    handler.setLevel(logging.WARNING)
-    messages: list[str] = []
-    log.addHandler(handler)
-    try:
-        yield messages
-    finally:
-        log.removeHandler(handler)
-    messages += [record.getMessage() for record in handler.buffer]
 
 
 def _edits(suggestions: Suggestions, *, keeps_unreviewed: bool) -> list[KeywordEdit]:
