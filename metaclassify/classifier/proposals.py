@@ -13,6 +13,7 @@ from metaclassify.encoders import Backbone
 from metaclassify.featurizer import Featurizer
 from metaclassify.methods.fusion.keyword_learning import ridge, sample_of
 from metaclassify.methods.fusion.linear import ImageScaler
+from metaclassify.roc import roc_auc
 
 _LEAST_AUC = 0.85
 
@@ -59,7 +60,4 @@ def propose_keywords(
 
 
 def _areas_under_curves(written: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """scikit-learn's ``roc_auc_score``, whose import would double the time of ``scan``."""
-    yeses, noes = written.sum(axis=0), (~written).sum(axis=0)
-    ranks = ((scores.argsort(axis=0).argsort(axis=0) + 1) * written).sum(axis=0)
-    return np.asarray((ranks - yeses * (yeses + 1) / 2) / np.maximum(yeses * noes, 1))
+    return np.array(list(map(roc_auc, written.T, scores.T)))

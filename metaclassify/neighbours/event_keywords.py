@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import expit
 
 from metaclassify.neighbours.events import Grouping
+from metaclassify.roc import roc_auc, stratified_auc
 
 MIN_YESES = 3
 
@@ -114,23 +115,4 @@ class Looks(NamedTuple):
         is_thorough = events[0].share >= _NEARLY_ALL or is_outside[is_yes].mean() > 1 - _NEARLY_ALL
         scores = self.likeness if self.by_name is None or is_thorough else self.by_name
         rows = np.flatnonzero(is_yes | is_outside)
-        return stratified_auc(is_yes[rows], scores[rows], 0 * rows)[0] > _RECOGNISED_AUC
-
-
-def stratified_auc(
-    is_yes: np.ndarray, scores: np.ndarray, groups: np.ndarray
-) -> tuple[float, float]:
-    """How often a yes outscores another photo of its group, and that figure's error by chance."""
-    # Ranks among all (group, score) pairs, with ties given their mean, less each group's start.
-    levels = np.unique(scores, return_inverse=True)[1]
-    _, places, ties = np.unique(
-        groups.astype(np.int64) * len(scores) + levels, return_inverse=True, return_counts=True
-    )
-    sizes = np.bincount(groups)
-    ranks = (np.cumsum(ties) - (ties - 1) / 2)[places] - (np.cumsum(sizes) - sizes)[groups]
-    yeses = np.bincount(groups, is_yes)
-    pairs = yeses * (sizes - yeses)
-    if not pairs.any():
-        return 0.5, 0.5
-    wins = ranks[is_yes].sum() - (yeses * (yeses + 1) / 2).sum()
-    return float(wins / pairs.sum()), float(np.sqrt(pairs @ (sizes + 1) / 12) / pairs.sum())
+        return roc_auc(is_yes[rows], scores[rows]) > _RECOGNISED_AUC

@@ -5,8 +5,8 @@ from sklearn.metrics import f1_score, log_loss, roc_auc_score
 
 from metaclassify.collection.photos import Context, Photo
 from metaclassify.neighbours.context import ContextNeighbours
-from metaclassify.neighbours.event_keywords import stratified_auc
 from metaclassify.neighbours.events import event_groups, groupings_of
+from metaclassify.roc import stratified_auc
 
 DAY = 86_400
 EVENTS = np.repeat(np.arange(20), 30)

@@ -30,6 +30,7 @@ from metaclassify.neighbours.bank import Bank
 from metaclassify.neighbours.context import ContextNeighbours
 from metaclassify.parallel import slices
 from metaclassify.progress import progress
+from metaclassify.roc import roc_auc
 from metaclassify.training.calibration import Calibration, calibrate
 from metaclassify.training.data import LEAST_EXAMPLES, TrainingData
 from metaclassify.training.loop import start_afresh
@@ -127,14 +128,8 @@ def _route(truth: Truth, coverage: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _is_visible(held_out: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """For each label, whether its held-out logits rank its photos well above chance."""
-    from sklearn.metrics import roc_auc_score
-
-    def is_visible(logits: np.ndarray, values: np.ndarray) -> bool:
-        is_known = values != UNKNOWN
-        has_both = (values == YES).any() and (values == NO).any()
-        return bool(has_both and roc_auc_score(values[is_known], logits[is_known]) >= _VISIBLE_AUC)
-
-    return np.array(list(map(is_visible, held_out.T, truth.T)))
+    columns = zip(held_out.T, (truth == YES).T, (truth != UNKNOWN).T, strict=True)
+    return np.array([roc_auc(yes[known], x[known]) >= _VISIBLE_AUC for x, yes, known in columns])
 
 
 def _with_linear(
