@@ -1,7 +1,7 @@
 """Read a results file for ``apply``, with the answers that a person's edits to it amount to."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,7 +19,7 @@ from metaclassify.collection.tables.rows import Table, read_table
 from metaclassify.errors import InputError, quoted
 from metaclassify.keywords.fields import leaf, split_levels
 from metaclassify.keywords.record import Keyword
-from metaclassify.keywords.spelling import fold
+from metaclassify.keywords.spelling import fold, without
 
 COLUMNS = ("image", "id", "tags", "labels", "new", "hierarchy")
 SUGGESTED = "suggested"
@@ -90,14 +90,14 @@ class _ResultsTable:
         new = labels if cells.get("new") is None else self._labels(cells["new"])
         answers = self._edits(labels, new, cells) if answers is None else _checked(answers)
         accepted = [label for label, is_yes in answers.items() if is_yes]
-        labels += _lacking(accepted, labels)
+        labels += without(accepted, labels)
         parents = self._parents(cells.get("hierarchy"))
         keywords = [(*parents.get(fold(label), ()), *split_levels(label)) for label in labels]
         return Result(
             image,
             str(cells.get("id") or "").strip().lower(),
             tuple(filter(None, keywords)),
-            tuple(_lacking(labels, [*new, *accepted])),
+            tuple(without(labels, [*new, *accepted])),
             {levels[-1]: x for label, x in answers.items() if (levels := split_levels(label))},
         )
 
@@ -107,15 +107,15 @@ class _ResultsTable:
             return {}
         if SUGGESTED in cells:
             marked = self._labels(cells[SUGGESTED])
-            carried = [x[1:-1] for x in _lacking(marked, labels + new) if x[0] + x[-1] == "()"]
-            suggested = _lacking(marked, [f"({label})" for label in carried])
-            typed = _lacking(labels + new, suggested + carried)
-            struck = _lacking(suggested, labels) + _lacking(suggested, new)
-            struck += _lacking(carried, labels)
+            carried = [x[1:-1] for x in without(marked, labels + new) if x[0] + x[-1] == "()"]
+            suggested = without(marked, [f"({label})" for label in carried])
+            typed = without(labels + new, suggested + carried)
+            struck = without(suggested, labels) + without(suggested, new)
+            struck += without(carried, labels)
         else:  # Without the column, only some edits show.
             unscored = [x for x in new if self._scored and fold(x) not in self._scored]
-            struck = _lacking(new, labels + unscored)
-            typed = _lacking(unscored, _lacking(new, labels))
+            struck = without(new, labels + unscored)
+            typed = without(unscored, without(new, labels))
         return dict.fromkeys(struck, False) | dict.fromkeys(typed, True)
 
     def _parents(self, cell: Any) -> dict[str, Keyword]:
@@ -163,12 +163,6 @@ def _is_garbled(text: str) -> bool:
             b"".join(c.encode("latin-1" if c < "\u0100" else "cp1252") for c in text).decode()
             return True
     return bool(_LOST_LETTERS.search(text))
-
-
-def _lacking(labels: Sequence[str], others: Sequence[str]) -> list[str]:
-    """Those of ``labels`` that are not among ``others``."""
-    present = set(map(fold, others))
-    return [label for label in labels if fold(label) not in present]
 
 
 def _checked(answers: Any) -> dict[str, bool]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from metaclassify.classifier.container import ModelFile
 from metaclassify.collection.labels import UNKNOWN
 from metaclassify.encoders.state import backbone_from_state
 from metaclassify.methods.fusion.format_1_names import Format1Names
@@ -12,8 +13,11 @@ _LEAST_FOR_A_TAG = 0.6
 """With no text tower, a name scores 0.5 on every photo, and only a close tag raises it."""
 
 
-def upgraded(state: State) -> State:
+def upgraded(stored: ModelFile) -> State:
     """A file's state as the current format has it."""
+    state = stored.state
+    if stored.format != 1:
+        return state
     bank, history, calibration = (dict(state[x]) for x in ("bank", "history", "calibration"))
     _check(state)
     labelled = bank.pop("labelled")

@@ -44,7 +44,7 @@ def load(path: StrPath) -> Classifier:
     stored = ModelFile.open(file)
     check_name(file)
     try:
-        state = upgraded(stored.state) if stored.format == 1 else stored.state
+        state = upgraded(stored)
         return _classifier(state, StoredNetwork(stored.network, file))
     except SettingsError as error:
         raise ModelFileError(f"{file}: needs a newer metaclassify ({error})") from error

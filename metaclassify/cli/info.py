@@ -27,7 +27,7 @@ def command(model: Path) -> None:
       metaclassify info model.h5
     """
     stored = ModelFile.open(model)
-    state = upgraded(stored.state) if stored.format == 1 else stored.state
+    state = upgraded(stored)
     print_table(_facts(state))
     click.echo()
     examples = state["history"].get("examples") or (state["bank"]["truth"] == YES).sum(axis=0)

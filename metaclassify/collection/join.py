@@ -11,7 +11,7 @@ from metaclassify.collection.context.fields import merged
 from metaclassify.collection.options import split_named
 from metaclassify.collection.photos import Collection, MemoryFile, Photo
 from metaclassify.errors import InputError
-from metaclassify.keywords.spelling import distinct, fold
+from metaclassify.keywords.spelling import distinct, fold, without
 
 
 def join(parts: Sequence[Collection], root: Path) -> Collection:
@@ -53,7 +53,7 @@ def _with_absent_labels(parts: Sequence[Collection]) -> list[Collection]:
 def _denying(part: Collection, labels: tuple[str, ...]) -> Collection:
     @cache
     def all_but(present: tuple[str, ...]) -> tuple[str, ...]:
-        return _without(labels, present)
+        return tuple(without(labels, present))
 
     return part.with_photos(
         replace(p, absent=all_but(p.labels)) if p.labels is not None and p.absent is None else p
@@ -99,13 +99,8 @@ def united(entries: Sequence[Photo]) -> Photo:
         first,
         tags=distinct(tag for entry in entries for tag in entry.tags),
         labels=labels if labelled else None,
-        absent=_without(absent, labels) if is_partial else None,
+        absent=tuple(without(absent, labels)) if is_partial else None,
         context=merged(*(entry.context for entry in entries)),
         split=splits[0] if splits else None,
         metadata={column: distinct(values) for column, values in metadata.items()} or None,
     )
-
-
-def _without(labels: tuple[str, ...], others: tuple[str, ...]) -> tuple[str, ...]:
-    folded = set(map(fold, others))
-    return tuple(label for label in labels if fold(label) not in folded)

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from metaclassify.classifier.source_scores import name_scores, score_all
+from metaclassify.classifier.source_scores import name_scores
 from metaclassify.classifier.trained import Classifier
 from metaclassify.collection import Collection
 from metaclassify.collection.context import without_class_folders
@@ -24,7 +24,7 @@ def context_shifts(
     collection = without_class_folders(collection, classifier.vocabulary.words())
     photos, photoset, _ = classifier.featurize(collection, matrix)
     pool, terms = classifier.pool_for(photoset, None), classifier.vocabulary.terms
-    logits = score_all(photoset, pool, classifier.score, len(terms)).logits
+    logits = classifier.own_logits(photoset, pool)
     known = classifier.bank.truth_of(photoset.seeds)
     known[np.isin(photoset.seeds, scored)] = UNKNOWN
     if classifier.rule.from_keywords:  # A keyword that was left out is not a no.

@@ -19,3 +19,9 @@ def distinct(tags: Iterable[str]) -> tuple[str, ...]:
         spellings.setdefault(fold(tag), tag.strip())
     spellings.pop("", None)
     return tuple(spellings.values())
+
+
+def without(tags: Iterable[str], others: Iterable[str]) -> list[str]:
+    """Those of ``tags`` that are not among ``others``, in any spelling."""
+    present = set(map(fold, others))
+    return [tag for tag in tags if fold(tag) not in present]

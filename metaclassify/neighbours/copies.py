@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from itertools import combinations_with_replacement
 
 import numpy as np
-from scipy import sparse
 
 from metaclassify.features.geometry import unit
+from metaclassify.neighbours.components import components_of
 from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.parallel import slices
 
@@ -96,11 +96,8 @@ def _alike_pairs(
 
 
 def _connected(edges: list[np.ndarray], count: int) -> np.ndarray:
-    from scipy.sparse.csgraph import connected_components
-
-    ends = np.concatenate(edges, axis=1)
-    graph = sparse.coo_array((np.ones(ends.shape[1], bool), tuple(ends)), (count, count))
-    return np.asarray(connected_components(graph, directed=False)[1])
+    first, second = np.concatenate(edges, axis=1)
+    return components_of(first, second, count)
 
 
 def _mean_cosine(features: np.ndarray) -> float:

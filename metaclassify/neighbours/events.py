@@ -4,10 +4,10 @@ from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from metaclassify.collection.photos import Context, Photo
 from metaclassify.keywords.spelling import fold
+from metaclassify.neighbours.components import components_of
 
 KINDS = ("time", "place", "folder", "album")
 
@@ -72,7 +72,7 @@ def event_groups(photos: Sequence[Photo], copies: np.ndarray | None = None) -> n
         small = grouping.sizes[grouping.groups] <= _LARGEST_EVENT_SHARE * count
         if small.any():
             edges = events[grouping.rows[small]], count + grouping.groups[small]
-            joined = _components(*edges, count + len(grouping.sizes))[events]
+            joined = components_of(*edges, count + len(grouping.sizes))[events]
             if np.bincount(joined).max() <= _LARGEST_EVENT_SHARE * count:
                 events = np.unique(joined, return_inverse=True)[1]
     return events
@@ -129,7 +129,7 @@ def _by_place(contexts: Sequence[Context]) -> Iterator[Grouping]:
     for metres in _METRES:
         cells, cell_of = np.unique(points // metres, axis=0, return_inverse=True)
         touching = KDTree(cells).query_pairs(1, p=np.inf, output_type="ndarray")
-        places = _components(touching[:, 0], touching[:, 1], len(cells))
+        places = components_of(touching[:, 0], touching[:, 1], len(cells))
         yield Grouping("place", rows, places[cell_of.ravel()])
 
 
@@ -145,10 +145,3 @@ def _by_name(kind: str, members: Sequence[tuple[int, Hashable]]) -> Grouping:
     numbers: dict[Hashable, int] = {}
     groups = [numbers.setdefault(name, len(numbers)) for _, name in members]
     return Grouping(kind, np.array([row for row, _ in members], int), np.array(groups, int))
-
-
-def _components(first: np.ndarray, second: np.ndarray, count: int) -> np.ndarray:
-    from scipy.sparse.csgraph import connected_components
-
-    graph = sparse.coo_array((np.ones(len(first)), (first, second)), (count, count))
-    return np.asarray(connected_components(graph, directed=False)[1])

@@ -4,6 +4,7 @@ The digest of each output is recorded twice, so that either record may be lost: 
 in an extended attribute of the file.
 """
 
+import hashlib
 import os
 import re
 from collections.abc import Iterator
@@ -133,8 +134,5 @@ def _records() -> CacheTable:
 
 
 def _digest(path: Path) -> str:
-    digest = xxhash.xxh3_128()
     with path.open("rb") as file:
-        while block := file.read(2**20):
-            digest.update(block)
-    return digest.hexdigest()
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
