@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, BinaryIO, cast
 
 import numpy as np
@@ -151,11 +151,6 @@ class Annotator(ABC):
         self, top_k: int | None, threshold: float | None, precision: float | None
     ) -> Choice:
         """Refuses what cannot be done before the long work begins."""
-        if not isinstance(top_k, Integral | None):
-            raise SettingsError(f"top_k is {top_k!r}; give a whole number")
-        for name, value in (("threshold", threshold), ("precision", precision)):
-            if not isinstance(value, Real | None):
-                raise SettingsError(f"{name} is {value!r}; give a number from 0 to 1")
         choice = Choice(top_k, threshold, precision)
         warn_of_precision(self.calibration, choice, self.labels)
         return choice

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import permutations
+from numbers import Integral, Real
 
 import numpy as np
 from scipy.special import expit
@@ -29,11 +30,15 @@ class Choice:
     """The share of chosen labels that should be right; the model abstains where it must."""
 
     def __post_init__(self) -> None:
+        if not isinstance(self.top_k, Integral | None):
+            raise SettingsError(f"top_k is {self.top_k!r}; give a whole number")
         if self.threshold is not None and self.precision is not None:
             raise SettingsError("give a threshold or a precision, not both")
         if self.top_k is not None and self.top_k < 1:
             raise SettingsError(f"top_k is {self.top_k}; give 1 or more")
         for name, value in (("threshold", self.threshold), ("precision", self.precision)):
+            if not isinstance(value, Real | None):
+                raise SettingsError(f"{name} is {value!r}; give a number from 0 to 1")
             if value is not None and not 0 <= value <= 1:
                 raise SettingsError(f"{name} is {value}; give a number from 0 to 1")
 
