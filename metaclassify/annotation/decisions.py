@@ -14,7 +14,6 @@ from metaclassify.keywords.fields import leaf
 from metaclassify.keywords.record import Keyword
 from metaclassify.keywords.spelling import fold
 from metaclassify.progress import log
-from metaclassify.storage.protected import check_outside_packages
 
 _Verdicts = dict[str, dict[str, bool]]
 """The answers by the photo's path and the folded label."""
@@ -53,7 +52,6 @@ class Decisions:
         """Record the file's answers, which were given at this time, and read all that count."""
         given = [(photo, *answer) for x, photo in self._lines for answer in x.answers.items()]
         if given and not dry_run:
-            check_outside_packages(store.path)
             store.prepare()
         self._earlier = self._verdicts = self._read(store)
         # A table does not date its answers, and a dry run cannot have the store compare dates.

@@ -266,7 +266,7 @@ class Learner:
     def _column(self, label: str) -> int:
         label = str(label)
         for column, name in enumerate(self.labels):
-            if name == label or fold(name) == fold(label):
+            if fold(name) == fold(label):
                 return column
         likely = get_close_matches(fold(label), self.labels) or self.labels
         raise SettingsError(

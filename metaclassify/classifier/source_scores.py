@@ -6,7 +6,6 @@ from functools import cached_property, partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from scipy.special import expit
 
 from metaclassify.collection.labels import UNKNOWN, Answers, LabelRule, implications, truth_of
 from metaclassify.collection.vocabulary import Term, Vocabulary
@@ -32,10 +31,6 @@ class Scored(NamedTuple):
     """Calibrated log-odds."""
     matches: Matches
     """The neighbours that were used, as rows of the pool."""
-
-    @property
-    def probabilities(self) -> np.ndarray:
-        return np.asarray(expit(self.logits, dtype=float))
 
 
 Scorer = Callable[[PhotoSet, Pool], Scored]

@@ -43,13 +43,10 @@ class ApproximateIndex:
 
         def search(part: slice) -> None:
             faiss.omp_set_num_threads(1)  # For this thread only; the cores have a batch each.
-            queries, starts = (
-                whole_numbers(vectors[part]).astype(np.int16),
-                ring_starts(seeds[part]),
-            )
+            queries = whole_numbers(vectors[part]).astype(np.int16)
             listed = self._index.search(unit(queries), _SHORT_LIST + k)[1]
             outputs = found.rows[part], found.similarities[part]
-            _rank(queries, starts, listed, self._distinct, *pool, *outputs)
+            _rank(queries, ring_starts(seeds[part]), listed, self._distinct, *pool, *outputs)
 
         list(in_threads(search, slices(len(vectors), _QUERIES)))
         return as_cosines(found)

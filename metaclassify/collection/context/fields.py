@@ -38,7 +38,6 @@ PEOPLE = ("people", "persons", "person", "personinimage", "regionname", "regionp
 COLUMNS = frozenset(
     TIMES + LATITUDES + LONGITUDES + POSITIONS + ALBUMS + TITLES + CAPTIONS + PLACES + PEOPLE
 )
-FIELDS = COLUMNS | {"gpslatituderef", "gpslongituderef", "gpsstatus", "model", "filesource"}
 
 _SCANNER = re.compile(r"scan|perfection|\bls-\d|opticfilm|fastfoto|frontier|\bqss|\bsp-\d", re.I)
 _SCANNED_SOURCES = {"1", "2", "film scanner", "reflection print scanner"}

@@ -83,10 +83,8 @@ def fit_fusion(data: TrainingData) -> Fitted:
         shares[_is_visible(held_out, held_truth)] = len(train) / (len(train) + 100)
     estimates, lift = {}, None
     if (shares < 1).any():
-        estimates, lift = (
-            _fit_linear(keywords, data, seen, np.flatnonzero(shares < 1)),
-            keywords.lift,
-        )
+        estimates = _fit_linear(keywords, data, seen, np.flatnonzero(shares < 1))
+        lift = keywords.lift
         logits = _with_linear(inputs, image, logits, keywords, shares, calibration)
     if is_closed_set and (least := _open_set_cutoff(data, keywords)) is not None:
         logits = fusion.reject_unnamed(logits, inputs, least)

@@ -121,7 +121,8 @@ def fit_base_level(
         for batch in (own[part] for part in slices(len(own), _BATCH_SIZE)):
             variants = _augmented(data.photoset.take(rows[batch]), data.featurizer)
             for places, photos, is_original in variants:
-                scores = [x.out_of_fold(base_inputs(photos, settings), fold) for x in learners]
+                inputs = base_inputs(photos, settings)
+                scores = [learner.out_of_fold(inputs, fold) for learner in learners]
                 stacked = np.dstack([*scores, out_of_fold(photos, names.logits(photos), pool)[0]])
                 chosen, are_original = batch[places], np.full(len(places), is_original)
                 parts.append(OutOfFold(stacked, truth[chosen], heads[chosen], are_original))
