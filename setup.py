@@ -52,13 +52,12 @@ setup(
         "Intended Audience :: Science/Research",
         "Operating System :: POSIX :: Linux",
         "Programming Language :: Python :: 3 :: Only",
-        "Programming Language :: Python :: 3.11",
-        "Programming Language :: Python :: 3.12",
+        "Programming Language :: Python :: 3.14",
         "Topic :: Multimedia :: Graphics",
         "Topic :: Scientific/Engineering :: Artificial Intelligence",
         "Topic :: Scientific/Engineering :: Image Recognition",
     ],
-    python_requires=">=3.11",
+    python_requires=">=3.14",
     packages=[*find_packages(include=["metaclassify", "metaclassify.*"]), "metaclassify.data"],
     package_dir={"metaclassify.data": "data"},
     package_data={
@@ -77,10 +76,11 @@ setup(
     install_requires=read("requirements.txt").split(),
     extras_require={
         "classic": ["opencv-python-headless>=5.1.0", "scikit-image>=0.26.0"],
-        "cluster": ["distributed>=2026.11.0"],
+        "cluster": ["distributed>=2027.1.0"],
         "faiss": ["faiss-cpu>=1.16.1"],
         "parquet": ["pyarrow>=27.0.0"],
         "skos": ["rdflib>=7.6.0"],
+        "vectors": ["gensim>=4.4.0"],  # Until it has a wheel, bin/install-gensim builds it.
         "dev": [
             "metaclassify[classic,cluster,faiss,parquet,skos]",
             "build",
@@ -91,7 +91,7 @@ setup(
             "pytest",
             "ruff",
             "selenium",
-            "sphinx>=9.0.4",
+            "sphinx>=9.2.0",
             "tifffile",
         ],
     },

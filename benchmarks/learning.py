@@ -39,16 +39,16 @@ class Library:
     truth: np.ndarray
 
     @classmethod
-    def of(cls, labelled: Collection, terms: list[str]) -> "Library":
+    def of(cls, labelled: Collection, terms: list[str]) -> Library:
         truth = truth_of(labelled.photos, Vocabulary.of(terms)).values == YES
         photos = (replace(photo, labels=None, split=None) for photo in labelled.photos)
         return cls(labelled.with_photos(photos), terms, truth)
 
-    def part(self, rows: slice) -> "Library":
+    def part(self, rows: slice) -> Library:
         photos = self.collection.with_photos(self.collection.photos[rows])
         return Library(photos, self.terms, self.truth[rows])
 
-    def keyworded(self, written: np.ndarray) -> "Library":
+    def keyworded(self, written: np.ndarray) -> Library:
         """With these terms among the keywords, in place of those that the photographers wrote."""
         photos = (
             replace(photo, tags=(*(x for x in photo.tags if x not in self.terms), *own.tolist()))

@@ -15,11 +15,11 @@ class Config(NamedTuple):
     dtype: str | None = None
     weights: str | None = None
 
-    def over(self, other: "Config") -> "Config":
+    def over(self, other: Config) -> Config:
         """These options, and the other's where these are not set."""
         return Config(self.dtype or other.dtype, self.weights or other.weights)
 
-    def resolved(self) -> "Config":
+    def resolved(self) -> Config:
         """Completed from the enclosing `config_context`, and then from the environment."""
         variables = Config(
             os.getenv("METACLASSIFY_DTYPE") or None, os.getenv("METACLASSIFY_WEIGHTS") or None

@@ -10,13 +10,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import lru_cache
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from metaclassify.config import Config, config_context
 from metaclassify.errors import InputError, MissingDependencyError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _client: ContextVar[Any] = ContextVar("client", default=None)
 _unpickled = lru_cache(maxsize=1)(pickle.loads)
@@ -25,14 +22,14 @@ _unpickling = threading.Lock()
 
 def cores() -> int:
     """How many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def slices(length: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
 
 
-def batched(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
+def batched[Item](items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
     return (items[part] for part in slices(len(items), size))
 
 
@@ -57,21 +54,21 @@ def cluster(address: str) -> Iterator[None]:
         client.close()
 
 
-def in_threads(
+def in_threads[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
 ) -> Iterator[Result]:
     """``map`` on this machine's cores, for work that releases the interpreter's lock."""
     return _in_order(_completed_here(work, items, threads))
 
 
-def distribute(
+def distribute[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
 ) -> Iterator[Result]:
     """``map`` on the cluster when there is one, and otherwise as :func:`in_threads`."""
     return _in_order(as_completed(work, items, threads))
 
 
-def as_completed(
+def as_completed[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
 ) -> Iterator[tuple[int, Result]]:
     """As :func:`distribute`, but each result comes once it is ready, with its item's place."""
@@ -93,7 +90,7 @@ def _run_pickled(pickled: bytes, item: Any) -> Any:
     return work(item)
 
 
-def _completed_here(
+def _completed_here[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], threads: int | None
 ) -> Iterator[tuple[int, Result]]:
     threads = threads or cores()
@@ -102,7 +99,7 @@ def _completed_here(
     return _completed(ThreadPoolExecutor(threads), work, items, 2 * threads)
 
 
-def _completed(
+def _completed[Result, Item](
     executor: Executor, work: Callable[..., Result], items: Iterable[Item], ahead: int, *shared: Any
 ) -> Iterator[tuple[int, Result]]:
     """Unlike ``Executor.map``, this submits only ``ahead`` items at a time, of however many."""
@@ -124,13 +121,13 @@ def _completed(
                 future.cancel()
 
 
-def _with_config(config: Config, work: Callable[..., Result], *arguments: Any) -> Result:
+def _with_config[Result](config: Config, work: Callable[..., Result], *arguments: Any) -> Result:
     """Neither a thread nor another machine inherits the caller's options."""
     with config_context(*config):
         return work(*arguments)
 
 
-def _in_order(completed: Iterable[tuple[int, Result]]) -> Iterator[Result]:
+def _in_order[Result](completed: Iterable[tuple[int, Result]]) -> Iterator[Result]:
     """Results wait here for a slow one before them, so that the work itself never does."""
     early: dict[int, Result] = {}
     due = 0

@@ -20,7 +20,7 @@ _redirecting = threading.RLock()
 
 def progress(
     items: Iterable[Any] | None = None, *, title: str, unit: str, total: int | None = None
-) -> "tqdm[Any]":
+) -> tqdm[Any]:
     """A bar on standard error, which appears only once the work has taken a second."""
     hidden = sys.stderr is None or not log.isEnabledFor(logging.INFO)
     return tqdm(

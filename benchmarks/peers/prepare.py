@@ -51,8 +51,8 @@ class TextTower(torch.nn.Module):
 
 
 def for_openvino(tower: ImageTower, batches: list[np.ndarray], work: Path) -> None:
-    shape = ([BATCH, 224, 224, 3], openvino.Type.u8)
-    model = openvino.convert_model(tower, example_input=torch.tensor(batches[0]), input=[shape])
+    exported = torch.export.export(tower, (torch.tensor(batches[0]),))
+    model = openvino.convert_model(exported, input=[([BATCH, 224, 224, 3], openvino.Type.u8)])
     openvino.save_model(model, work / "openvino-bfloat16.xml")
     rounded = nncf.quantize(model, nncf.Dataset(batches), model_type=nncf.ModelType.TRANSFORMER)
     openvino.save_model(rounded, work / "openvino-int8.xml")

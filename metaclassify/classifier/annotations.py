@@ -35,7 +35,7 @@ class Annotations(Iterator[Prediction]):
     def __next__(self) -> Prediction:
         return next(self._remaining)
 
-    def to_frame(self) -> "pandas.DataFrame":
+    def to_frame(self) -> pandas.DataFrame:
         """All the predictions as a pandas DataFrame, whether or not a loop has read them.
 
         The columns are ``image``, ``path``, ``id``, ``tags``, ``labels``, ``new``, and

@@ -171,7 +171,7 @@ class Annotator(ABC):
         given = read_answers(store, source.photos, map(bytes.decode, source.photoset.ids))
         return Learner(annotator._scores(source, pool, given), collection, store)
 
-    def _for_answers(self, labels: list[str]) -> "Annotator":
+    def _for_answers(self, labels: list[str]) -> Annotator:
         """The annotator for a source that has answers to these labels."""
         return self
 

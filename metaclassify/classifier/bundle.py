@@ -17,7 +17,7 @@ from metaclassify.storage import atomic_path, cache_folder, shipped_file, write_
 _PACKAGE = Path(__file__).parents[1]
 _NOT_FOR_ANNOTATING = {
     *("tensorflow", "keras", "ml-dtypes", "safetensors"),  # Training and converting.
-    *("gensim", "nltk", "scikit-learn"),  # Word vectors and base learners.
+    *("nltk", "smart-open", "scikit-learn"),  # Word vectors and base learners.
     *("matplotlib", "flask", "waitress"),  # Reports and the review server.
 }
 

@@ -36,7 +36,7 @@ class ModelFile:
     """The content of the Keras ``.h5`` file that is left without the state."""
 
     @classmethod
-    def open(cls, path: Path) -> "ModelFile":
+    def open(cls, path: Path) -> ModelFile:
         is_checked = _is_checked(path)
         try:
             with h5py.File(path, "r", locking=False) as file:

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -20,8 +19,6 @@ REASONS_SHOWN = 3
 _LISTED_WITH_NO_MODEL = 6
 _LEAST_EFFECT = 0.001
 _BATCH_SIZE = 128
-
-Cause = TypeVar("Cause")
 
 
 class Explainer:
@@ -111,6 +108,6 @@ class Explainer:
         return replace(photos.take(owners), excluded=excluded), owners
 
 
-def _strongest(causes: list[Cause], effects: np.ndarray) -> tuple[tuple[Cause, float], ...]:
+def _strongest[Cause](causes: list[Cause], effects: np.ndarray) -> tuple[tuple[Cause, float], ...]:
     order = np.argsort(-effects, kind="stable")[:REASONS_SHOWN]
     return tuple((causes[i], float(effects[i])) for i in order if effects[i] >= _LEAST_EFFECT)

@@ -26,7 +26,7 @@ def from_names(
     backbone: StrPath | None = None,
     *,
     exclude: Iterable[str] = (),
-) -> "NameClassifier":
+) -> NameClassifier:
     """A classifier that needs no training. It learns from each source's keywords and answers.
 
     ::

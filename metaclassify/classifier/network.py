@@ -22,11 +22,11 @@ if TYPE_CHECKING:
 class Network:
     """A model in memory, which Keras runs."""
 
-    def __init__(self, build: Callable[[], "keras.Model"]) -> None:
+    def __init__(self, build: Callable[[], keras.Model]) -> None:
         self._build = build
 
     @cached_property
-    def model(self) -> "keras.Model":
+    def model(self) -> keras.Model:
         return self._build()
 
     def content(self) -> bytes:
@@ -83,18 +83,18 @@ class StoredNetwork(Network):
         """Whoever was given the Keras model may have changed its weights."""
         return "model" in vars(self)
 
-    def _scoring_graph(self) -> "keras.Model":
+    def _scoring_graph(self) -> keras.Model:
         from metaclassify.models.scoring import drawing_clone
 
         model = self._opened()
         return drawing_clone(model) if "mask" in model.input else model
 
-    def _opened(self) -> "keras.Model":
+    def _opened(self) -> keras.Model:
         from metaclassify.framework import network_from_bytes
 
         try:
             return network_from_bytes(self._content)
-        except (MemoryError, MetaclassifyError):
+        except MemoryError, MetaclassifyError:
             raise
         except Exception as error:  # Keras passes on whatever a damaged layer's code raises.
             raise damaged(self._file) from error

@@ -60,4 +60,4 @@ def propose_keywords(
 
 
 def _areas_under_curves(written: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    return np.array(list(map(roc_auc, written.T, scores.T)))
+    return np.array(list(map(roc_auc, written.T, scores.T, strict=True)))

@@ -25,7 +25,7 @@ class Targets:
     """(photos, classes) of `YES`, `NO` and `UNKNOWN`."""
 
     @classmethod
-    def of(cls, y: Any) -> "Targets":
+    def of(cls, y: Any) -> Targets:
         """From one class for each photo, a list of labels for each, or a 0/1 matrix."""
         if sparse.issparse(y):
             y = y.toarray()

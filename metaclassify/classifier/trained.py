@@ -75,7 +75,7 @@ class Classifier(Annotator):
         return f"<Classifier {self.run_name}, {len(self.labels)} labels>"
 
     @property
-    def model(self) -> "keras.Model":
+    def model(self) -> keras.Model:
         """The Keras model. It takes the named arrays of :meth:`inputs`, and returns logits."""
         return self.network.model
 
@@ -107,7 +107,7 @@ class Classifier(Annotator):
         pool: str | None = None,
         features: Matrix | None = None,
         read_options: ReadOptions | None = None,
-    ) -> "keras.utils.Sequence":
+    ) -> keras.utils.Sequence:
         """The inputs of :attr:`model` for each readable photo of a source, for plain Keras.
 
         The arguments are those of :meth:`annotate`.

@@ -102,7 +102,7 @@ def command(
     finish(annotations.problems)
 
 
-def _print(predictions: Iterable["metaclassify.Prediction"], max_scores: int | None) -> None:
+def _print(predictions: Iterable[metaclassify.Prediction], max_scores: int | None) -> None:
     """CSV is for programs: with a column for every label, nobody can read it on a terminal."""
     if not sys.stdout.isatty():
         write_results(predictions, None, max_scores)

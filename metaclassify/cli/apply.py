@@ -85,7 +85,7 @@ def _check_results(results: Path) -> None:
     check_exists(results, "a file that annotate -o wrote, or that the review page saved")
 
 
-def report(outcome: "Outcome", *, dry_run: bool) -> None:
+def report(outcome: Outcome, *, dry_run: bool) -> None:
     """Print a line for each changed file, the totals, and the files that were passed over."""
     added = [(x.action, x.file, x.added) for x in outcome.changes if x.added]
     # Beside a removed keyword, "embed" would read as if it were being added.

@@ -29,7 +29,7 @@ classifier_options = together(
 )
 
 
-def classifier_for(options: dict[str, Any]) -> "Annotator":
+def classifier_for(options: dict[str, Any]) -> Annotator:
     """Takes the values of `classifier_options` out of a command's options."""
     names = ("model", "labels", "vocabulary", "exclude", "backbone")
     model, labels, vocabulary, exclude, backbone = map(options.pop, names)

@@ -84,7 +84,7 @@ def command(
     finish(evaluation.problems)
 
 
-def _print(evaluation: "Evaluation") -> None:
+def _print(evaluation: Evaluation) -> None:
     from metaclassify.evaluation import tables
 
     metrics = evaluation.metrics

@@ -15,7 +15,7 @@ def print_table(rows: Iterable[Sequence[object]]) -> None:
     """Print rows in aligned columns; fractional numbers get two decimals."""
     cells = [[f"{c:.2f}" if isinstance(c, float) else printable(str(c)) for c in r] for r in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in cells)
+    lines = ("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() + "\n" for row in cells)
     click.echo("".join(lines), nl=False)
 
 

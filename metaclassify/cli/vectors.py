@@ -1,7 +1,5 @@
 """``metaclassify vectors``."""
 
-from __future__ import annotations
-
 from collections import Counter
 from itertools import compress
 from pathlib import Path

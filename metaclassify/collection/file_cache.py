@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from metaclassify.collection.photos import MemoryFile
 from metaclassify.errors import Problem
@@ -16,19 +16,17 @@ from metaclassify.storage.cache_table import CacheTable
 
 _BATCH = 500
 
-Failure = TypeVar("Failure")
-
 
 def file_stamp(path: str) -> str:
     """Changes whenever the file does, even if an editor restores its time (except on Windows)."""
     try:
         status = os.stat(path)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return ""
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
-def cached_by_file(
+def cached_by_file[Failure](
     name: str,
     paths: Sequence[str],
     *,

@@ -48,7 +48,7 @@ def _identity(path: str) -> str | Problem:
 def _digest(image: Image.Image, file: BinaryIO) -> str:
     try:
         digest = _hash(_coded_data(image, file))
-    except (ValueError, IndexError, struct.error):
+    except ValueError, IndexError, struct.error:
         # An odd container may still decode, and if it does not, the decoder says why.
         digest = _hash(_pixels(image))
     digest.update(bytes([orientation(image)]))

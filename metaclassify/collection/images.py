@@ -7,7 +7,7 @@ import textwrap
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 import pillow_heif
 from PIL import ExifTags, Image, ImageFile, PngImagePlugin, UnidentifiedImageError
@@ -41,7 +41,6 @@ _CAUSES = (
     (rb"(?i)\s*<(!doctype )?html", "not a photo but a web page; download the photo again"),
 )
 
-Result = TypeVar("Result")
 
 pillow_heif.register_heif_opener()
 if Image.MAX_IMAGE_PIXELS:  # Pillow's own limit would refuse a large scan.
@@ -64,7 +63,7 @@ class UnreadablePhotoError(InputError):
         return f"{self.path}: {self.cause}"
 
 
-def read_image(path: str, use: Callable[[Image.Image, BinaryIO], Result]) -> Result:
+def read_image[Result](path: str, use: Callable[[Image.Image, BinaryIO], Result]) -> Result:
     """``use(image, file)`` as with ``opened``, tried again on a mended copy if it fails."""
     try:
         with opened(path) as (image, file):

@@ -17,7 +17,7 @@ _BYTES = bytes | bytearray | memoryview
 _TIFF_MODES = ("1", "L", "RGB", "CMYK", "LAB", "I", "I;16", "I;16B", "F")
 
 
-def is_array(value: object) -> TypeGuard["np.ndarray"]:
+def is_array(value: object) -> TypeGuard[np.ndarray]:
     """Importing NumPy would add a tenth to ``scan``'s time, and without it there is no array."""
     return "numpy" in sys.modules and isinstance(value, sys.modules["numpy"].ndarray)
 
@@ -99,7 +99,7 @@ def _as_tiff(image: Image.Image) -> bytes:
     return file.getvalue()
 
 
-def _array_image(array: "np.ndarray") -> Image.Image:
+def _array_image(array: np.ndarray) -> Image.Image:
     if array.ndim == 3 and array.shape[2] == 1:
         array = array[..., 0]
     if not array.size or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4))):
@@ -107,7 +107,7 @@ def _array_image(array: "np.ndarray") -> Image.Image:
     return Image.fromarray(array if array.dtype == "uint8" else _eight_bits(array))
 
 
-def _eight_bits(array: "np.ndarray") -> "np.ndarray":
+def _eight_bits(array: np.ndarray) -> np.ndarray:
     """Floats run from 0 to 1, or else to 255, and so do integers unless they are 16-bit."""
     if array.dtype.kind not in "buif":
         raise ValueError(f"the array holds {array.dtype}; make it uint8")

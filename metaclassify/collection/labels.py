@@ -44,14 +44,14 @@ class Truth:
     by_answers: np.ndarray
     """Where a person has answered, or has deleted a keyword of ours."""
 
-    def __getitem__(self, index: int | slice | np.ndarray | tuple) -> "Truth":
+    def __getitem__(self, index: int | slice | np.ndarray | tuple) -> Truth:
         return Truth(self.values[index], self.by_keywords[index], self.by_answers[index])
 
-    def __setitem__(self, index: np.ndarray, other: "Truth") -> None:
+    def __setitem__(self, index: np.ndarray, other: Truth) -> None:
         for name, matrix in vars(self).items():
             matrix[index] = getattr(other, name)
 
-    def beside(self, other: "Truth") -> "Truth":
+    def beside(self, other: Truth) -> Truth:
         """With the labels of ``other`` too."""
         return Truth(*(np.hstack([x, getattr(other, name)]) for name, x in vars(self).items()))
 
@@ -121,7 +121,7 @@ def implications(vocabulary: Vocabulary) -> sparse.csr_array:
 
 def _read_table(
     photos: Sequence[Photo],
-    terms: "_Terms",
+    terms: _Terms,
     rule: LabelRule,
     answers: Sequence[Answers],
     values: np.ndarray,
@@ -142,7 +142,7 @@ def _read_table(
             line[terms.with_parents(photo.labels)] = YES
 
 
-def _read_answers(photo: Photo, given: Answers, terms: "_Terms", truth: Truth) -> None:
+def _read_answers(photo: Photo, given: Answers, terms: _Terms, truth: Truth) -> None:
     yeses, noes = ([x for x in given if given[x] == is_yes] for is_yes in (True, False))
     deleted = set(terms.exactly(photo.deleted)).difference(terms.exactly(photo.tags))
     for columns, value in (
@@ -155,7 +155,7 @@ def _read_answers(photo: Photo, given: Answers, terms: "_Terms", truth: Truth) -
 
 
 def _read_keywords(
-    photo: Photo, terms: "_Terms", rule: LabelRule, values: np.ndarray, by_keywords: np.ndarray
+    photo: Photo, terms: _Terms, rule: LabelRule, values: np.ndarray, by_keywords: np.ndarray
 ) -> None:
     keywords = photo.tags + photo.added if rule.train_on_added else photo.tags
     written = terms.with_parents(keywords)

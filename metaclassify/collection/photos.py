@@ -14,7 +14,7 @@ class MemoryFile(str):
 
     content: bytes
 
-    def __new__(cls, name: str, content: bytes = b"") -> "MemoryFile":
+    def __new__(cls, name: str, content: bytes = b"") -> MemoryFile:
         file = super().__new__(cls, name)
         file.content = content
         return file
@@ -96,7 +96,7 @@ class Collection:
         """How many rows a matrix of features has for this source."""
         return max(photo.row for photo in self.photos) + 1
 
-    def with_photos(self, photos: Iterable[Photo]) -> "Collection":
+    def with_photos(self, photos: Iterable[Photo]) -> Collection:
         return replace(self, photos=list(photos))
 
 

@@ -25,7 +25,7 @@ def raw_preview(file: BinaryIO) -> tuple[BinaryIO, int] | None:
         turn = _ORIENTATION_OF_FLIP.get(raw.sizes.flip, 1)
         try:
             preview = raw.extract_thumb().data
-        except (rawpy.LibRawNoThumbnailError, rawpy.LibRawUnsupportedThumbnailError):
+        except rawpy.LibRawNoThumbnailError, rawpy.LibRawUnsupportedThumbnailError:
             preview = raw.postprocess(half_size=True, use_camera_wb=True, user_flip=0)
     if isinstance(preview, bytes):
         return io.BytesIO(preview), turn

@@ -36,7 +36,7 @@ def names_in(folder: str) -> tuple[str, ...]:
         if now - max(status.st_mtime, status.st_ctime) < _SETTLED_SECONDS:
             return _listing(folder)
         return _recent_listing(folder, (status.st_ino, status.st_ctime_ns, int(now)))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return ()
 
 

@@ -40,7 +40,7 @@ class Backbone:
     """The options under which it was found. It keeps them in any thread or process."""
 
     @property
-    def parts(self) -> dict[str, "Backbone"]:
+    def parts(self) -> dict[str, Backbone]:
         """The networks that see each photo, by the ending of their blocks' names."""
         return {"": self}
 
@@ -99,7 +99,7 @@ class TrainedBackbone(Backbone):
     content: bytes = field(repr=False)
 
     @classmethod
-    def of(cls, content: bytes, width: int, side: int) -> "TrainedBackbone":
+    def of(cls, content: bytes, width: int, side: int) -> TrainedBackbone:
         name = f"trained-{xxhash.xxh3_64_hexdigest(content)}"
         return cls(name=name, width=width, side=side, content=content)
 
@@ -125,7 +125,7 @@ class CombinedBackbone(Backbone):
     members: tuple[Backbone, ...]
 
     @classmethod
-    def of(cls, members: Sequence[Backbone]) -> "CombinedBackbone":
+    def of(cls, members: Sequence[Backbone]) -> CombinedBackbone:
         first = members[0]
         return cls(
             name="+".join(member.name for member in members),

@@ -39,7 +39,7 @@ class Checkpoint:
     def __hash__(self) -> int:
         return hash(tuple(self.sha256.values()))
 
-    def weights(self, companions: Sequence["Checkpoint"] = ()) -> "Tensors":
+    def weights(self, companions: Sequence[Checkpoint] = ()) -> Tensors:
         """If a file is missing, the error also names those that ``companions`` lack."""
         from metaclassify.encoders.tensors import Tensors
 

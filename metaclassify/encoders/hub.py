@@ -8,6 +8,8 @@ from pathlib import Path
 
 from metaclassify.progress import log
 
+_LONGEST_WAIT = 7 * 24 * 3600
+
 
 class DownloadError(Exception):
     """Its message is the name of the cause."""
@@ -26,8 +28,10 @@ def downloaded(repository: str, revision: str, file: str) -> Path | None:
 
 
 def download(repository: str, revision: str, file: str, again: bool = False) -> Path:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import constants, hf_hub_download
 
+    # Mirrors advise waiting for decades, which is more than the client's sockets can count.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT)
     # Most files are public, and finding a saved login can take connections of its own.
     token = os.environ.get("HF_TOKEN") or False
     try:

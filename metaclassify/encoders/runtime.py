@@ -60,7 +60,7 @@ def exact_runner(key: str, build: Callable[[], Any]) -> Runner:
     return _shared(key, "float32", lambda: exact_lite(key, build) or _KerasRunner(build, "float32"))
 
 
-def exact_lite(key: str, build: Callable[[], Any]) -> "LiteRunner | None":
+def exact_lite(key: str, build: Callable[[], Any]) -> LiteRunner | None:
     """LiteRT in float32; or ``None`` where Keras should run, as on a GPU."""
     with suppress(SettingsError):  # Only TensorFlow's backend converts.
         return None if has_gpu() else LiteRunner(converted(key, build, int8=False))

@@ -35,19 +35,19 @@ class Affine(NamedTuple):
     bias: np.ndarray
 
     @classmethod
-    def read(cls, weights: Weights, prefix: str) -> "Affine":
+    def read(cls, weights: Weights, prefix: str) -> Affine:
         """From a PyTorch checkpoint, which stores kernels transposed."""
         weight = weights[f"{prefix}weight"]
         return cls(weight.T, weights.get(f"{prefix}bias", np.zeros(len(weight), np.float32)))
 
     @classmethod
-    def unbiased(cls, kernel: np.ndarray) -> "Affine":
+    def unbiased(cls, kernel: np.ndarray) -> Affine:
         return cls(kernel, np.zeros(kernel.shape[1], np.float32))
 
-    def times(self, factor: float | np.ndarray) -> "Affine":
+    def times(self, factor: float | np.ndarray) -> Affine:
         return Affine(self.weight * factor, self.bias * factor)
 
-    def split(self, parts: int) -> list["Affine"]:
+    def split(self, parts: int) -> list[Affine]:
         pairs = zip(np.split(self.weight, parts, axis=1), np.split(self.bias, parts), strict=True)
         return [Affine(*pair) for pair in pairs]
 
@@ -65,7 +65,7 @@ class Block(NamedTuple):
     contract: Affine
 
     @classmethod
-    def read(cls, weights: Weights, prefix: str, parts: Sequence[str]) -> "Block":
+    def read(cls, weights: Weights, prefix: str, parts: Sequence[str]) -> Block:
         """``parts`` name the fields in order; a single name may hold query, key and value."""
         found = [Affine.read(weights, prefix + part) for part in parts]
         if len(found) < len(cls._fields):

@@ -32,7 +32,7 @@ class Task:
     new: PhotoSet
 
     @classmethod
-    def of(cls, pool: Pool, truth: np.ndarray, rule: LabelRule, new: PhotoSet) -> "Task":
+    def of(cls, pool: Pool, truth: np.ndarray, rule: LabelRule, new: PhotoSet) -> Task:
         """Keywords give few negatives or none, so there every unknown pair stands in for one."""
         return cls(
             pool, np.where(truth == UNKNOWN, NO, truth) if rule.from_keywords else truth, new

@@ -181,7 +181,7 @@ def _family_with(character: str) -> str | None:
             if font.scalable and font.get_char_index(ord(character)):
                 font_manager.fontManager.addfont(path)
                 return str(font.family_name)
-        except (OSError, RuntimeError):  # A font that FreeType cannot read.
+        except OSError, RuntimeError:  # A font that FreeType cannot read.
             continue
     return None
 

@@ -52,7 +52,7 @@ class Run:
     """The size of each codebook of the classic features."""
 
     @classmethod
-    def of(cls, options: dict[str, Any], split: int | None) -> "Run":
+    def of(cls, options: dict[str, Any], split: int | None) -> Run:
         """Checks the options now, so that a slip does not show only after hours of other runs."""
         if "source" not in options:
             raise SettingsError('there is no source; add a line like source = "photos.csv"')

@@ -30,7 +30,7 @@ class Features:
     """(photos, width) arrays, named as in `Backbone.blocks`. There is always ``features``."""
     problems: list[Problem]
 
-    def or_fail(self) -> "Features":
+    def or_fail(self) -> Features:
         """With no photo left, there is no run to save."""
         if not self.photos:
             others = len(self.problems) - 1

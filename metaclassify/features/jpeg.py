@@ -37,7 +37,7 @@ def block_means(image: JpegImagePlugin.JpegImageFile, content: bytes) -> Image.I
     try:
         scan = _read_header(content) if is_ycbcr and image.layer[0][0] < 2 else None
         steps = [image.quantization[number][0] / 8 for *_, number in image.layer]
-    except (ValueError, LookupError, struct.error):
+    except ValueError, LookupError, struct.error:
         return None
     sampling = np.array([(high, wide) for _, wide, high, _ in image.layer])
     if scan is None or sampling[0].prod() not in (1, 2, 4) or (sampling[1:] != 1).any():

@@ -206,7 +206,7 @@ def _heif(file: BinaryIO, blocks: Blocks) -> None:
 
     try:
         info = pillow_heif.open_heif(file).info
-    except (ValueError, EOFError, SyntaxError, RuntimeError):
+    except ValueError, EOFError, SyntaxError, RuntimeError:
         blocks.is_complete = False
         return
     blocks.xmp = info.get("xmp") or b""

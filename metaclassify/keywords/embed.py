@@ -60,7 +60,7 @@ def new_versions(writes: Sequence[Write]) -> list[bytes | MetaclassifyError]:
     others = [write for write, content in zip(writes, plain, strict=True) if content is None]
     made = iter(_with_exiftool(others) if others else ())
     versions = [content or next(made) for content in plain]
-    return list(map(_verified, writes, versions))
+    return list(map(_verified, writes, versions, strict=True))
 
 
 def _without_exiftool(write: Write) -> bytes | None:

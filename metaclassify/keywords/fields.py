@@ -24,7 +24,7 @@ class Fields:
     items: Mapping[str, tuple[str, ...]]
 
     @classmethod
-    def flat(cls, keywords: Iterable[str]) -> "Fields":
+    def flat(cls, keywords: Iterable[str]) -> Fields:
         """The keywords of a store that has one field, and only while it has some."""
         items = distinct(keywords)
         return cls({SUBJECT: items} if items else {})
@@ -62,7 +62,7 @@ class Fields:
         """Whether the keyword is here, and not only its word at another place in the hierarchy."""
         return self.minus([keyword]) != self
 
-    def plus(self, keywords: Iterable[Keyword], names: Iterable[str] = FIELD_NAMES) -> "Fields":
+    def plus(self, keywords: Iterable[Keyword], names: Iterable[str] = FIELD_NAMES) -> Fields:
         """With ``keywords`` at the end of the named fields, which are made if they are missing."""
         items, keywords = dict(self.items), list(keywords)
         for name in names:
@@ -75,7 +75,7 @@ class Fields:
             items[name] = (*present, *(item for item in spelled if fold(item) not in taken))
         return Fields(items)
 
-    def minus(self, keywords: Iterable[Keyword]) -> "Fields":
+    def minus(self, keywords: Iterable[Keyword]) -> Fields:
         """Without ``keywords``. A word stays in the flat field while another keyword ends in it."""
         keywords = list(keywords)
         if not (keywords and self.items):
@@ -98,7 +98,7 @@ class Fields:
             }
         )
 
-    def minus_parents(self, keywords: Iterable[Keyword]) -> "Fields":
+    def minus_parents(self, keywords: Iterable[Keyword]) -> Fields:
         """Without the flat copies of these keywords' parents, unless something else needs them."""
         parents = {level for keyword in keywords for level in folded(keyword[:-1])}
         if not parents:

@@ -35,7 +35,7 @@ class Record:
         return json.dumps({"format": FORMAT, **parts}, ensure_ascii=False)
 
     @classmethod
-    def from_json(cls, text: str) -> "Record":
+    def from_json(cls, text: str) -> Record:
         saved = load_versioned(text)
         return cls(
             as_keywords(saved["keywords"]),

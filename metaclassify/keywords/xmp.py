@@ -78,7 +78,7 @@ class Packet:
         self._names = _property_tags(rdf)  # Most questions are about a property that is absent.
 
     @classmethod
-    def from_file(cls, path: Path) -> "Packet":
+    def from_file(cls, path: Path) -> Packet:
         with path.open("rb") as file:
             check_metadata_size(path.stat().st_size)
             return cls(file.read(MAX_XMP_BYTES))
@@ -143,7 +143,7 @@ class Packet:
         if _ARRAYS[name] == "rdf:Alt":
             array[0].set(_LANGUAGE, "x-default")
 
-    def extend(self, other: "Packet") -> None:
+    def extend(self, other: Packet) -> None:
         """Take over the properties of ``other`` that this packet lacks."""
         blocks = list(self.rdf.iterchildren(etree.Element))
         about = blocks[0].get(_tag("rdf:about"), "") if blocks else ""

@@ -47,7 +47,7 @@ class LabelSummary(TypedDict):
 
 @dataclass(frozen=True)
 class Fitted:
-    model: "keras.Model"
+    model: keras.Model
     input_builder: InputBuilder
     calibration: Calibration
     data: TrainingData

@@ -38,7 +38,7 @@ class NeighbourNet(Method):
     gated: bool = False
     """Whether its last layer is an LSTM."""
 
-    def build(self, spec: ModelSpec) -> "keras.Model":
+    def build(self, spec: ModelSpec) -> keras.Model:
         module, function = self.builder.split(".")
         return getattr(import_module(f"metaclassify.models.{module}"), function)(spec)
 
@@ -57,7 +57,7 @@ class NeighbourNet(Method):
 
     def input_builder(
         self, state: State, settings: Settings, featurizer: Featurizer, bank: Bank
-    ) -> "NeighbourInputs":
+    ) -> NeighbourInputs:
         return NeighbourInputs(self, settings)
 
     def recipe(self, settings: Settings, photos: int, width: int) -> Recipe:
@@ -118,7 +118,7 @@ class NeighbourNet(Method):
 
     def _fitted(
         self,
-        model: "keras.Model",
+        model: keras.Model,
         data: TrainingData,
         recipe: Recipe,
         step: int,

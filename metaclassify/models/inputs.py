@@ -34,7 +34,7 @@ class ModelInputs:
         """The inputs that are held as sparse matrices."""
         return [k for k, x in {**self.own, **self.pool}.items() if not isinstance(x, np.ndarray)]
 
-    def only(self, names: Collection[str]) -> "ModelInputs":
+    def only(self, names: Collection[str]) -> ModelInputs:
         return replace(self, own={name: self.own[name] for name in names})
 
     def scalings(self) -> dict[str, Scaling]:

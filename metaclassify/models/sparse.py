@@ -82,5 +82,5 @@ class _Product(keras.Layer):
             )
         *kernels, kernel = tf.split(self.dense.kernel, [x.shape[-1] for x in inputs])
         product = shaped(tf.sparse.sparse_dense_matmul(matrix, kernel), self.dense.units)
-        total = sum(map(ops.matmul, before, kernels), product + self.dense.bias)
+        total = sum(map(ops.matmul, before, kernels, strict=True), product + self.dense.bias)
         return self.dense.activation(total)

@@ -18,22 +18,22 @@ class Scaling(NamedTuple):
     variance: np.ndarray
 
     @classmethod
-    def none(cls, width: int) -> "Scaling":
+    def none(cls, width: int) -> Scaling:
         return cls(np.zeros(width, np.float32), np.ones(width, np.float32))
 
     @classmethod
-    def binary(cls, width: int) -> "Scaling":
+    def binary(cls, width: int) -> Scaling:
         """Not centred, to stay sparse; and short of unit variance, which overfits rare tags."""
         return cls(np.zeros(width, np.float32), np.full(width, 1 / 16, np.float32))
 
     @classmethod
-    def of(cls, sample: np.ndarray) -> "Scaling":
+    def of(cls, sample: np.ndarray) -> Scaling:
         """One variance serves all columns, so that a rare tag or a dead unit is not blown up."""
         variance = float(sample.var(axis=0).mean()) or 1.0
         return cls(sample.mean(axis=0), np.full(sample.shape[1], variance, np.float32))
 
     @classmethod
-    def by_column(cls, sample: np.ndarray) -> "Scaling":
+    def by_column(cls, sample: np.ndarray) -> Scaling:
         return cls(sample.mean(axis=0), sample.var(axis=0) + np.float32(1e-6))
 
 

@@ -21,7 +21,7 @@ class Bank:
     """(photos, labels) of yes, no or unknown; these are the only labels that ever vote."""
 
     @classmethod
-    def of(cls, photos: PhotoSet, truth: np.ndarray, within: np.ndarray | None = None) -> "Bank":
+    def of(cls, photos: PhotoSet, truth: np.ndarray, within: np.ndarray | None = None) -> Bank:
         return cls(Pool(photos, copy_similarity(photos.features), within), truth)
 
     @cached_property

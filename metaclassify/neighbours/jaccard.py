@@ -52,7 +52,7 @@ class JaccardIndex:
         return matrix
 
 
-def _index(matrix: sparse.csr_array, seeds: np.ndarray) -> "Postings":
+def _index(matrix: sparse.csr_array, seeds: np.ndarray) -> Postings:
     from metaclassify.neighbours.kernels import Postings, tag_signatures
 
     sizes = np.diff(matrix.indptr)

@@ -42,7 +42,7 @@ class PhotoSet:
         """What Jaccard similarity compares."""
         return self.tags if self.links is None else self.links
 
-    def take(self, rows: np.ndarray) -> "PhotoSet":
+    def take(self, rows: np.ndarray) -> PhotoSet:
         return PhotoSet(
             self.ids[rows],
             copy_rows(self.features, rows),
@@ -53,18 +53,18 @@ class PhotoSet:
             {name: copy_rows(block, rows) for name, block in self.blocks.items()},
         )
 
-    def retagged(self, tags: TagSets) -> "PhotoSet":
+    def retagged(self, tags: TagSets) -> PhotoSet:
         """With other tags, and so with no π as yet."""
         return replace(self, tags=tags, vectors={})
 
-    def without_blocks(self) -> "PhotoSet":
+    def without_blocks(self) -> PhotoSet:
         return replace(self, blocks={})
 
-    def sample(self) -> "PhotoSet":
+    def sample(self) -> PhotoSet:
         """The photos as a pool: each once, and no more than ``MAX_POOL``, whatever their order."""
         return self.take(np.unique(self.seeds, return_index=True)[1][:MAX_POOL])
 
-    def joined(self, other: "PhotoSet") -> "PhotoSet":
+    def joined(self, other: PhotoSet) -> PhotoSet:
         return PhotoSet(
             np.concatenate([self.ids, other.ids]),
             np.concatenate([self.features, other.features]),
@@ -84,7 +84,7 @@ class PhotoSet:
         }
 
     @classmethod
-    def from_state(cls, state: State) -> "PhotoSet":
+    def from_state(cls, state: State) -> PhotoSet:
         links = state["links"] and TagSets.from_state(state["links"])
         tags = TagSets.from_state(state["tags"])
         return cls(state["ids"], state["features"], tags, state["vectors"], links)

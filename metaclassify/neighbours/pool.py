@@ -43,7 +43,7 @@ class Pool:
         """Without the indexes, which are quicker to build again than to send."""
         return Pool, (self.photos, self.copy_similarity, self.within)
 
-    def like(self, photos: PhotoSet) -> "Pool":
+    def like(self, photos: PhotoSet) -> Pool:
         """Other photos under the same rules."""
         return Pool(photos, self.copy_similarity, self.within)
 

@@ -19,10 +19,10 @@ class Matches(NamedTuple):
     similarities: np.ndarray
 
     @classmethod
-    def none(cls, queries: int, k: int) -> "Matches":
+    def none(cls, queries: int, k: int) -> Matches:
         return cls(np.full((queries, k), EMPTY, np.int32), np.zeros((queries, k), np.float32))
 
-    def part(self, queries: slice = slice(None), k: int | None = None) -> "Matches":
+    def part(self, queries: slice = slice(None), k: int | None = None) -> Matches:
         return Matches(self.rows[queries, :k], self.similarities[queries, :k])
 
     def mean_of(self, values: np.ndarray, shrinkage: float) -> np.ndarray:

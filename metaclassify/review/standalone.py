@@ -40,7 +40,7 @@ def write_review(predictions: Iterable[Prediction], path: StrPath) -> None:
     Output.at(path, "review page").write(page.render("Review keywords", data))
 
 
-def _photo(prediction: Prediction, pictures: "_Pictures") -> page.Json:
+def _photo(prediction: Prediction, pictures: _Pictures) -> page.Json:
     labels = [
         {
             "name": label,

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 from scipy import sparse
@@ -12,7 +12,7 @@ from metaclassify.parallel import slices
 from metaclassify.semantics.tagsets import State, TagSets
 from metaclassify.storage.arrays import new_array
 
-Vectors: TypeAlias = np.ndarray | sparse.csr_array
+type Vectors = np.ndarray | sparse.csr_array
 
 
 @dataclass(frozen=True)

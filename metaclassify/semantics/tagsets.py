@@ -40,7 +40,7 @@ class TagSets:
     """Each column's spelling, as objects; a saved bank has none."""
 
     @classmethod
-    def of(cls, tags: Sequence[Sequence[str]], hidden: Container[str] = ()) -> "TagSets":
+    def of(cls, tags: Sequence[Sequence[str]], hidden: Container[str] = ()) -> TagSets:
         """From each photo's distinct tags, leaving out those whose folded form is ``hidden``."""
         spellings = sorted(w for w in set(chain.from_iterable(tags)) if fold(w) not in hidden)
         hashes = tag_hashes(spellings)
@@ -72,7 +72,7 @@ class TagSets:
     def columns(self, row: int) -> np.ndarray:
         return self.matrix.indices[self.matrix.indptr[row] : self.matrix.indptr[row + 1]]
 
-    def take(self, rows: np.ndarray | slice) -> "TagSets":
+    def take(self, rows: np.ndarray | slice) -> TagSets:
         """These photos, with only the columns that they use."""
         matrix = self.matrix[rows]
         used, indices = np.unique(matrix.indices, return_inverse=True)
@@ -81,7 +81,7 @@ class TagSets:
         )
         return TagSets(matrix, self.hashes[used], None if self.words is None else self.words[used])
 
-    def without(self, hashes: np.ndarray) -> "TagSets":
+    def without(self, hashes: np.ndarray) -> TagSets:
         kept = np.flatnonzero(~np.isin(self.hashes, hashes))
         words = None if self.words is None else self.words[kept]
         return TagSets(self.matrix[:, kept], self.hashes[kept], words)
@@ -92,7 +92,7 @@ class TagSets:
         rows = np.repeat(np.arange(len(self)), self.sizes)
         return _binary(rows, columns, (len(self), len(vocabulary)))
 
-    def joined(self, other: "TagSets") -> "TagSets":
+    def joined(self, other: TagSets) -> TagSets:
         vocabulary = np.union1d(self.hashes, other.hashes)
         return TagSets(sparse.vstack([self.over(vocabulary), other.over(vocabulary)]), vocabulary)
 
@@ -101,7 +101,7 @@ class TagSets:
         return {"hashes": self.hashes, "starts": starts, "columns": columns}
 
     @classmethod
-    def from_state(cls, state: State) -> "TagSets":
+    def from_state(cls, state: State) -> TagSets:
         hashes, starts, columns = state["hashes"], state["starts"], state["columns"]
         rows = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
         return cls(_binary(rows, columns, (len(starts) - 1, len(hashes))), hashes)

@@ -143,7 +143,7 @@ def _may_be_running(process: int) -> bool:
         return process == os.getpid()
     try:
         os.kill(process, 0)
-    except (ProcessLookupError, OverflowError):
+    except ProcessLookupError, OverflowError:
         return False
     except PermissionError:  # Another user's.
         pass

@@ -17,7 +17,7 @@ def stamp(path: str | Path) -> Stamp:
     """Changes whenever the file does, or is replaced; ``None`` if there is no such file."""
     try:
         status = os.stat(path)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
@@ -79,7 +79,7 @@ def _set_access(path: str | Path, model: os.stat_result, mode: int) -> None:
 def _attribute_names(path: str | Path) -> list[str]:
     try:
         return os.listxattr(path)
-    except (AttributeError, OSError):
+    except AttributeError, OSError:
         return []
 
 

@@ -55,7 +55,7 @@ class Output(os.PathLike[str]):
         """Whether it would replace a file that only looks like an earlier output."""
 
     @classmethod
-    def at(cls, path: StrPath, kind: str, force: bool = False) -> "Output":
+    def at(cls, path: StrPath, kind: str, force: bool = False) -> Output:
         """The output at a path, which may have been checked already."""
         return path if isinstance(path, Output) else cls(path, kind, force)
 

@@ -58,10 +58,10 @@ class Calibration:
     """Labels with no held-out truth, whose logits are log-odds as they stand."""
 
     @classmethod
-    def identity(cls, labels: int) -> "Calibration":
+    def identity(cls, labels: int) -> Calibration:
         return cls(np.ones(labels), np.zeros(labels), np.full(labels, 0.5), PRECISIONS)
 
-    def except_for(self, labels: Sequence[int], zero_shot: Sequence[int]) -> "Calibration":
+    def except_for(self, labels: Sequence[int], zero_shot: Sequence[int]) -> Calibration:
         """With these labels chosen wherever they are more likely right than wrong."""
         is_kept = ~np.isin(np.arange(len(self.slopes)), labels)
         return Calibration(
@@ -73,7 +73,7 @@ class Calibration:
             list(labels),
         )
 
-    def with_one_more(self) -> "Calibration":
+    def with_one_more(self) -> Calibration:
         """With one more label, whose logits are log-odds as they stand."""
         return replace(
             self,
@@ -83,7 +83,7 @@ class Calibration:
             estimated=[*self.estimated, len(self.slopes)],
         )
 
-    def with_estimated(self, thresholds: np.ndarray) -> "Calibration":
+    def with_estimated(self, thresholds: np.ndarray) -> Calibration:
         """With these thresholds, if they are lower, for the labels that have no held-out truth."""
         is_estimated = np.isin(np.arange(len(thresholds)), self.estimated)
         lowest = np.minimum(thresholds, self.thresholds)

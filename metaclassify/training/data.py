@@ -81,6 +81,7 @@ class TrainingData:
         rows = pool_rows(self.settings.protocol, split, self.splits, hashes)
         if rows is None:
             return self.external or self.bank.pool
+        rows = rows[np.argsort(self.photoset.seeds[rows], kind="stable")]
         return self.bank.pool.like(self.photoset.without_blocks().take(rows))
 
     def check_negatives(self) -> None:

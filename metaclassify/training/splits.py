@@ -79,7 +79,7 @@ def _say_which_events(photos: Sequence[Photo], splits: np.ndarray) -> None:
     if "val" in splits:
         share = np.isin(events[splits == "val"], training).mean()
     else:
-        share = (np.bincount(training)[training] > 1).mean() if len(training) else 0
+        share = (np.bincount(training)[training] > 1).mean() if len(training) else np.float64(0)
     if share >= _SHARE_WORTH_SAYING:
         log.info(
             "Validation is on new photos of known events (%.0f%% of them), "

@@ -47,7 +47,7 @@ class Concepts:
     """(labels, labels): from 0 to 1, how easily the row's label is mistaken for the column's."""
 
     @classmethod
-    def of(cls, vocabulary: Vocabulary, encoder: Backbone, language: str) -> "Concepts":
+    def of(cls, vocabulary: Vocabulary, encoder: Backbone, language: str) -> Concepts:
         everyday = everyday_subjects()
         words, first = name_vectors(list(everyday.rows), encoder), len(everyday.names)
         subjects = words[:first]
@@ -99,7 +99,7 @@ class Concepts:
         return {field.name: _stored(getattr(self, field.name)) for field in fields(self)}
 
     @classmethod
-    def from_state(cls, state: State) -> "Concepts":
+    def from_state(cls, state: State) -> Concepts:
         return cls(**{name: _restored(value) for name, value in state.items()})
 
 

@@ -81,7 +81,7 @@ class ZeroShot:
     """From 0 to 1, how much the smoother counts."""
 
     @classmethod
-    def of(cls, vocabulary: Vocabulary, backbone: Backbone | None) -> "ZeroShot":
+    def of(cls, vocabulary: Vocabulary, backbone: Backbone | None) -> ZeroShot:
         """With no backbone, or one that has no text tower, only tags are read."""
         encoder = backbone if backbone and backbone.text_width else find_backbone(DEFAULT_BACKBONE)
         sees_pixels = encoder is backbone
@@ -105,14 +105,14 @@ class ZeroShot:
             logits += self.trust * (k.similar_photos * usual - k.own_deviation * own)
         return self._after_rivalry(logits + self._from_tags(photos.tags))
 
-    def adapted_to(self, photos: PhotoSet, with_pixels: bool = True) -> "ZeroShot":
+    def adapted_to(self, photos: PhotoSet, with_pixels: bool = True) -> ZeroShot:
         """A scorer that has learned from these photos, whose labels it does not know."""
         adapted = self._adapted_to_tags(photos.tags)
         if not (self.sees_pixels and with_pixels) or len(photos) < _FEWEST_TO_ADAPT:
             return adapted
         return adapted._adapted_to_pixels(photos)
 
-    def _adapted_to_tags(self, tags: TagSets) -> "ZeroShot":
+    def _adapted_to_tags(self, tags: TagSets) -> ZeroShot:
         """Read tags in their own language; a few that look English are in that of the names."""
         space = self.tag_space
         language = language_of_tags(tags, space.encoder)
@@ -120,7 +120,7 @@ class ZeroShot:
             return self
         return replace(self, tag_space=TextSpace(space.encoder, space.centre, language))
 
-    def _adapted_to_pixels(self, photos: PhotoSet) -> "ZeroShot":
+    def _adapted_to_pixels(self, photos: PhotoSet) -> ZeroShot:
         k = self.coefficients
         trust = len(photos) / (len(photos) + k.half_trust)
         offsets = self.offsets - trust * k.hubness * self._hubness(photos.features)
@@ -203,7 +203,7 @@ class ZeroShot:
         }
 
     @classmethod
-    def from_state(cls, state: State) -> "ZeroShot":
+    def from_state(cls, state: State) -> ZeroShot:
         restored: State = {
             "concepts": Concepts.from_state(state["concepts"]),
             "tag_space": TextSpace.from_state(state["tag_space"]),

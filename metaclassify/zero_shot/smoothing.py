@@ -23,7 +23,7 @@ class Smoother:
     """Each label's mean score in the source."""
 
     @classmethod
-    def fit(cls, patches: np.ndarray, scores: np.ndarray) -> "Smoother":
+    def fit(cls, patches: np.ndarray, scores: np.ndarray) -> Smoother:
         patches = patches.astype(np.float32)
         centre, spread, means = (
             patches.mean(axis=0),

@@ -26,7 +26,7 @@ def test_owner_group_permissions_and_attributes_stay(library, embed):
     file.chmod(0o660)
     try:
         os.setxattr(file, "user.xdg.tags", b"holiday")
-    except (AttributeError, OSError):
+    except AttributeError, OSError:
         pytest.skip("needs extended attributes")
     before = file.stat()
     library.apply("dog", embed=embed)

@@ -88,6 +88,7 @@ def test_a_download_asks_for_the_file_alone_and_only_once(tmp_path):
         threading.Thread(target=hub.serve_forever, args=[0.01], daemon=True).start()
         environment["HF_ENDPOINT"] = f"http://127.0.0.1:{hub.server_port}"
         environment |= {"HF_HOME": str(tmp_path), "no_proxy": "127.0.0.1"}
+        environment["HF_HUB_ETAG_TIMEOUT"] = "1500000000"  # As some mirrors advise.
         command, root = [sys.executable, "-c", LOCATE], Path(__file__).parents[2]
         printed = subprocess.check_output(command, env=environment, cwd=root, text=True)
         hub.shutdown()

@@ -63,7 +63,7 @@ def test_damage_gives_libjpegs_pixels_or_nothing():
         content = whole[:place] + random.bytes(1) + whole[place + 1 :]
         try:
             expected = libjpeg(content)
-        except (OSError, Image.DecompressionBombError, Image.DecompressionBombWarning):
+        except OSError, Image.DecompressionBombError, Image.DecompressionBombWarning:
             continue
         if (found := ours(content)) is None:
             refused += 1

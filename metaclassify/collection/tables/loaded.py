@@ -2,12 +2,10 @@
 
 import sys
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from metaclassify.collection.tables.rows import Table
 from metaclassify.errors import InputError, quoted
-
-T = TypeVar("T")
 
 
 class LoadedTable:
@@ -29,7 +27,7 @@ class LoadedTable:
     def __getitem__(self, column: str) -> list[Any]:
         return self._cells[column]
 
-    def parsed(
+    def parsed[T](
         self, column: str, parse: Callable[[Any], T], cells: list[Any] | None = None
     ) -> list[T]:
         """Parse each cell, and each text only once. A ``ValueError`` is reported with its cell."""

@@ -54,7 +54,7 @@ class Table:
     """Whether cells may be lists, numbers and nulls, as in JSON, and not only text."""
 
     @classmethod
-    def of(cls, path: Path, columns: list[str], records: Sequence[dict[str, Any]]) -> "Table":
+    def of(cls, path: Path, columns: list[str], records: Sequence[dict[str, Any]]) -> Table:
         """A table that is already in memory, with its rows numbered from 1."""
         return cls(path, columns, partial(enumerate, records, 1), is_typed=True)
 

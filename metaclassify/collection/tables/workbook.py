@@ -46,7 +46,7 @@ def read_sheets(path: Path, max_bytes: int) -> dict[str, list[list[str]]]:
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
             visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
             return {sheet.title: _rows(path, sheet) for sheet in visible}
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:  # A damaged workbook fails in zip, XML or openpyxl's own ways.
         raise InputError(f"{path}: not a whole .xlsx workbook; save it again") from error

@@ -24,7 +24,7 @@ class Vocabulary:
     terms: tuple[Term, ...]
 
     @classmethod
-    def of(cls, names: Iterable[str]) -> "Vocabulary":
+    def of(cls, names: Iterable[str]) -> Vocabulary:
         """A flat vocabulary; one string is one term."""
         return cls(tuple(map(Term, distinct([names] if isinstance(names, str) else names))))
 

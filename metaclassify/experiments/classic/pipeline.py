@@ -81,7 +81,7 @@ def _learn_codebooks(pool: Executor, paths: list[str], words: int, seed: int) ->
 
 def _histograms(path: str, codebooks: list[Codebook]) -> list[np.ndarray]:
     pixels = _pixels(path)
-    bags = map(Codebook.bag, codebooks, local_descriptors(pixels))
+    bags = map(Codebook.bag, codebooks, local_descriptors(pixels), strict=True)
     return [gist(pixels), *bags, colour_histogram(pixels)]
 
 

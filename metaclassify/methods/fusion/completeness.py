@@ -68,7 +68,7 @@ class Completeness:
     selectivity: float = 0.0
 
     @classmethod
-    def none(cls, lineage: sparse.csr_array) -> "Completeness":
+    def none(cls, lineage: sparse.csr_array) -> Completeness:
         zeros = np.zeros((len(LEVELS), lineage.shape[0]), np.float32)
         return cls(lineage, zeros, zeros[0].copy())
 
@@ -80,7 +80,7 @@ class Completeness:
         written: np.ndarray,
         effort: np.ndarray,
         weights: np.ndarray,
-    ) -> "Completeness":
+    ) -> Completeness:
         """Scale each label's c by how many more keywords than expected each level of effort has."""
         by_level, coverage = self.by_level.copy(), self.coverage.copy()
         chances = keyword_chance(logits, fit.completeness, fit.selectivity)

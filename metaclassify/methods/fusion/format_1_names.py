@@ -28,7 +28,7 @@ class Format1Names:
     usual_fit: np.ndarray | float = 0.0
 
     @classmethod
-    def of(cls, vocabulary: Vocabulary, backbone: Backbone | None) -> "Format1Names":
+    def of(cls, vocabulary: Vocabulary, backbone: Backbone | None) -> Format1Names:
         if backbone is None or not backbone.text_width:
             return cls(len(vocabulary.terms))
         everyday = read_vocabulary(shipped_file("format-1-words.txt"))
@@ -36,7 +36,7 @@ class Format1Names:
         centre = general.mean(axis=0)
         return cls(len(own), unit(own - centre), unit(general - centre))
 
-    def centred_on(self, features: np.ndarray) -> "Format1Names":
+    def centred_on(self, features: np.ndarray) -> Format1Names:
         return replace(self, usual_fit=self.pixel_logits(features[:1024]).mean(axis=0))
 
     def logits(self, photos: PhotoSet) -> np.ndarray:

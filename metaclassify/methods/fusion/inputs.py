@@ -67,7 +67,7 @@ class FusionInputs:
     @classmethod
     def from_state(
         cls, state: State, settings: Settings, space: TextSpace, bank: Bank
-    ) -> "FusionInputs":
+    ) -> FusionInputs:
         scorer, meta_features = name_scorer_from_state(state["name_scorer"]), None
         if stack := state["stack"]:
             names, tags = LabelNames(**stack["names"]), TagStatistics.from_state(stack["tags"])

@@ -43,7 +43,7 @@ class LabelNames:
     """(labels, width) in the text space."""
 
     @classmethod
-    def of(cls, vocabulary: Vocabulary, space: TextSpace) -> "LabelNames":
+    def of(cls, vocabulary: Vocabulary, space: TextSpace) -> LabelNames:
         spellings = [plain(name) for name in vocabulary.names]
         return cls(spellings, space.word_vectors(spellings).astype(np.float32))
 

@@ -22,7 +22,7 @@ class ImageScaler:
     scalings: Mapping[str, Scaling]
 
     @classmethod
-    def of(cls, photos: PhotoSet, rows: np.ndarray) -> "ImageScaler":
+    def of(cls, photos: PhotoSet, rows: np.ndarray) -> ImageScaler:
         sample = rows[:SCALING_SAMPLE]
         blocks = {k: Scaling.by_column(dense_rows(x, sample)) for k, x in photos.blocks.items()}
         return cls({"features": Scaling.of(dense_rows(photos.features, sample)), **blocks})
@@ -57,7 +57,7 @@ class TagLift:
     """(tags, labels) squared lifts."""
 
     @classmethod
-    def of(cls, tags: TagSets, written: np.ndarray, own: int = 0) -> "TagLift":
+    def of(cls, tags: TagSets, written: np.ndarray, own: int = 0) -> TagLift:
         """With ``own=1``, for a photo that is among the examples and must not count itself."""
         hashes = np.unique(tags.hashes)
         matrix = tags.over(hashes)
@@ -77,7 +77,7 @@ class TagLift:
         return {"hashes": self.hashes, "labels": self.squares.shape[1], **parts}
 
     @classmethod
-    def from_state(cls, state: State) -> "TagLift":
+    def from_state(cls, state: State) -> TagLift:
         parts, hashes = (state["data"], state["indices"], state["indptr"]), state["hashes"]
         return cls(hashes, sparse.csr_array(parts, (len(hashes), state["labels"])))
 
@@ -93,12 +93,12 @@ class LinearModel:
     intercepts: np.ndarray
 
     @classmethod
-    def of_names(cls, width: int, labels: int) -> "LinearModel":
+    def of_names(cls, width: int, labels: int) -> LinearModel:
         """The model that has learned nothing, and passes the names' logits on."""
         ones = np.ones(labels, np.float32)
         return cls(ones, 0 * ones, np.zeros((width, labels), np.float32), 0 * ones)
 
-    def set_labels(self, columns: np.ndarray, other: "LinearModel") -> None:
+    def set_labels(self, columns: np.ndarray, other: LinearModel) -> None:
         for name, weights in vars(self).items():
             weights[..., columns] = getattr(other, name)
 

@@ -34,7 +34,7 @@ class TagStatistics:
     @classmethod
     def of(
         cls, tags: TagSets, truth: np.ndarray, weights: np.ndarray | None = None
-    ) -> "TagStatistics":
+    ) -> TagStatistics:
         vocabulary = np.unique(tags.hashes)
         matrix = tags.over(vocabulary)
         uses = matrix.sum(axis=0)
@@ -51,7 +51,7 @@ class TagStatistics:
         return {**vars(self), "hits": hits}
 
     @classmethod
-    def from_state(cls, state: State) -> "TagStatistics":
+    def from_state(cls, state: State) -> TagStatistics:
         parts = tuple(state["hits"][name] for name in _CSR_PARTS)
         return cls(**{**state, "hits": sparse.csr_array(parts, state["weights"].shape)})
 

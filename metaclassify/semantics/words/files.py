@@ -11,13 +11,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import numpy as np
 
 from metaclassify.errors import InputError
 from metaclassify.parallel import batched
 from metaclassify.progress import progress
+from metaclassify.semantics.words.optional import import_gensim
 from metaclassify.semantics.words.vectors import WordVectors
 from metaclassify.storage import Output, StrPath
 
@@ -80,24 +81,21 @@ def _created(path: Path) -> Iterator[BinaryIO | gzip.GzipFile]:
 
 def _open(path: str, mode: str) -> BinaryIO:
     """Open a file, through the compression that its extension names."""
-    from gensim.utils import open as open_compressed
+    import smart_open
 
-    file: BinaryIO = open_compressed(path, mode)
-    return file
+    return cast(BinaryIO, smart_open.open(path, mode))
 
 
 def _read(path: str) -> tuple[list[str], np.ndarray]:
-    from gensim.models.fasttext import load_facebook_vectors
-    from gensim.models.keyedvectors import KeyedVectors
-
     with _open(path, "rb") as file:
         sample = file.read(_SAMPLE_BYTES).removeprefix(BOM_UTF8)
     if sample.startswith(b"PK\x03\x04"):
         raise ValueError("it is a zip archive, which needs unpacking")
     if sample.startswith(_FASTTEXT_MAGIC):
-        model = load_facebook_vectors(path)
+        model = import_gensim("models.fasttext").load_facebook_vectors(path)
     elif _is_word2vec_binary(sample):
-        model = KeyedVectors.load_word2vec_format(path, binary=True, unicode_errors="replace")
+        load = import_gensim("models").KeyedVectors.load_word2vec_format
+        model = load(path, binary=True, unicode_errors="replace")
     else:  # gensim's text reader takes no spaces in words.
         with _open(path, "rb") as file:
             return _read_text(file, sample)

@@ -7,6 +7,7 @@ import numpy as np
 
 from metaclassify.errors import InputError
 from metaclassify.keywords.spelling import fold
+from metaclassify.semantics.words.optional import import_gensim
 
 WIDTH = 100
 MIN_PHOTOS = 2  # A tag that one photo carries links it to no other.
@@ -22,11 +23,10 @@ def sentences_of(tag_sets: Sequence[Sequence[str]]) -> list[list[str]]:
 
 def train_skipgram(sentences: list[list[str]]) -> tuple[list[str], np.ndarray]:
     """The tags that recur, and their vectors; the same sentences give the same vectors."""
-    from gensim.models import Word2Vec
-
+    word2vec = import_gensim("models").Word2Vec
     # More than one worker would make the result depend on thread timing, and thinning out
     # frequent words would leave a small vocabulary nothing to learn from.
-    model = Word2Vec(vector_size=WIDTH, sg=1, min_count=MIN_PHOTOS, workers=1, sample=0, seed=0)
+    model = word2vec(vector_size=WIDTH, sg=1, min_count=MIN_PHOTOS, workers=1, sample=0, seed=0)
     model.build_vocab(sentences)
     if len(model.wv) < 2:
         raise InputError(

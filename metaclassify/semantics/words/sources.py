@@ -10,6 +10,7 @@ from metaclassify.progress import log
 from metaclassify.semantics.words import store
 from metaclassify.semantics.words.files import read_vectors
 from metaclassify.semantics.words.imputation import Imputed, train_imputer
+from metaclassify.semantics.words.optional import import_gensim
 from metaclassify.semantics.words.skipgram import sentences_of, train_skipgram
 from metaclassify.semantics.words.vectors import StoredVectors, WordVectors
 
@@ -81,8 +82,7 @@ def _is_bare_name(source: str) -> bool:
 
 
 def _download(name: str) -> str:
-    from gensim import downloader
-
+    downloader = import_gensim("downloader")
     path = Path(downloader.BASE_DIR, name, f"{name}.gz")
     if not path.exists():  # gensim would go online even for a file that it has.
         log.info(f"Downloading {name}")

@@ -44,7 +44,7 @@ def load(key: str) -> Entry | None:
         listing = json.loads(_path(key, "json").read_bytes())
         arrays = {n: np.load(_path(key, f"{n}.npy"), mmap_mode="r") for n in listing["arrays"]}
         is_whole = _fingerprint(arrays, listing["notes"]) == key
-    except (OSError, ValueError, EOFError, KeyError, TypeError, SyntaxError):
+    except OSError, ValueError, EOFError, KeyError, TypeError, SyntaxError:
         return None
     return Entry(key, arrays, listing["notes"]) if is_whole else None
 

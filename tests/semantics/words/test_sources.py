@@ -73,3 +73,11 @@ def test_a_name_that_gensim_has_needs_no_network(offline, tmp_path):
 def test_a_missing_file_starts_no_download(offline, name):
     with pytest.raises(InputError, match=name):
         w2v(name)
+
+
+def test_without_gensim_text_files_are_read_and_the_rest_says_how_to_get_it(path, monkeypatch):
+    for name in [name for name in sys.modules if name.partition(".")[0] == "gensim"]:
+        monkeypatch.setitem(sys.modules, name, None)
+    assert w2v(str(path)).words() == ["sea"]
+    with pytest.raises(MissingDependencyError, match="bin/install-gensim"):
+        w2v(None, [["sea", "pier"], ["sea", "pier"]])
