@@ -30,10 +30,30 @@ class ImageTower(torch.nn.Module):
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         x = ((x.float() - torch.tensor(MEAN)) / torch.tensor(DEVIATION)).permute(0, 3, 1, 2)
-        seen = self.vision(x, output_hidden_states=True)
-        patches = seen.hidden_states[10][:, 1:]
-        pooled = [patches.mean(dim=1), patches.amax(dim=1), patches.amin(dim=1)]
-        return torch.cat([self.projection(seen.pooler_output), *pooled], dim=1)
+        x = self.vision.pre_layrnorm(self.vision.embeddings(x))
+        *blocks, last = self.vision.encoder.layers
+        for number, block in enumerate(blocks):
+            if number == 10:
+                pooled = [x[:, 1:].mean(dim=1), x[:, 1:].amax(dim=1), x[:, 1:].amin(dim=1)]
+            x = block(x, None)
+        first = self.vision.post_layernorm(closing_block(last, x))
+        return torch.cat([self.projection(first), *pooled], dim=1)
+
+
+def closing_block(block: torch.nn.Module, x: torch.Tensor) -> torch.Tensor:
+    """As in metaclassify, the last block computes only the class token."""
+    attention, normed = block.self_attn, block.layer_norm1(x)
+    query, key, value = (
+        part.unflatten(-1, (attention.num_heads, -1)).transpose(1, 2)
+        for part in (
+            attention.q_proj(normed[:, :1]),
+            attention.k_proj(normed),
+            attention.v_proj(normed),
+        )
+    )
+    mixed = (query @ key.transpose(2, 3) * attention.scale).softmax(-1) @ value
+    first = x[:, 0] + attention.out_proj(mixed.flatten(1))
+    return first + block.mlp(block.layer_norm2(first))
 
 
 class TextTower(torch.nn.Module):
@@ -62,9 +82,12 @@ def for_onnx_runtime(tower: torch.nn.Module, example: torch.Tensor, axes: list, 
     options = {"input_names": ["x"], "dynamic_axes": {"x": axes}, "dynamo": False}
     torch.onnx.export(tower, (example,), file, **options)
     optimize_model(str(file), "clip", opt_level=0).save_model_to_file(str(file))
-    quantize_dynamic(
-        file, file, ["MatMul"], per_channel=True, extra_options={"DefaultTensorType": 1}
-    )
+    # Without VNNI, its products of whole bytes overflow.
+    rounding = {
+        "per_channel": True,
+        "reduce_range": "vnni" not in Path("/proc/cpuinfo").read_text(),
+    }
+    quantize_dynamic(file, file, ["MatMul"], extra_options={"DefaultTensorType": 1}, **rounding)
 
 
 if __name__ == "__main__":

@@ -4,11 +4,11 @@ Each function raises ``ValueError`` or ``struct.error`` for a file that it canno
 """
 
 import io
-import re
 import struct
 from collections.abc import Iterator
 from typing import BinaryIO
 
+import numpy as np
 from PIL import TiffImagePlugin as tiff
 
 from metaclassify.keywords import containers
@@ -16,7 +16,8 @@ from metaclassify.keywords import containers
 Chunk = tuple[bytes, memoryview]
 
 _JPEG_METADATA = {*range(0xE0, 0xF0), 0xFE} - {0xEE}  # Adobe's segment says what the colours mean.
-_JPEG_END = re.compile(rb"\xff\xd9")  # Over twice as fast as bytes.index.
+_JPEG_END = 0xD9FF  # As a little-endian number.
+_SEARCH_BYTES = 2**18
 _TIFF_LAYOUT = (
     *(tiff.IMAGEWIDTH, tiff.IMAGELENGTH, tiff.BITSPERSAMPLE, tiff.PHOTOMETRIC_INTERPRETATION),
     *(tiff.COMPRESSION, tiff.PREDICTOR, tiff.COLORMAP, tiff.SAMPLEFORMAT, tiff.JPEGTABLES),
@@ -29,11 +30,22 @@ def jpeg_data(content: bytes) -> Iterator[memoryview]:
     view = memoryview(content)
     for kind, start, size in containers.jpeg_segments(io.BytesIO(content)):
         if kind == containers.START_OF_SCAN:
-            if not (end := _JPEG_END.search(content, start - 4)):
-                raise ValueError("cut short")
-            yield view[start - 4 : end.start()]
+            yield _before_jpeg_end(view[start - 4 :])
         elif kind[0] not in _JPEG_METADATA:
             yield view[start - 4 : start + size]
+
+
+def _before_jpeg_end(view: memoryview) -> memoryview:
+    """NumPy compares many pairs of bytes at once, where Python's own searches take one by one."""
+    for start in range(0, len(view), _SEARCH_BYTES):
+        places = []
+        for first in (start, start + 1):
+            part = view[first : first + _SEARCH_BYTES]
+            is_end = np.frombuffer(part, "<u2", len(part) // 2) == _JPEG_END
+            places += (first + 2 * is_end.nonzero()[0][:1]).tolist()
+        if places:
+            return view[: min(places)]
+    raise ValueError("cut short")
 
 
 def png_chunks(content: bytes) -> Iterator[Chunk]:

@@ -9,24 +9,23 @@ import struct
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
-from numba import uint64 as u64
 from PIL import Image, JpegImagePlugin
 
+from metaclassify.features import huffman
+from metaclassify.features.huffman import LANES, LONGEST_CODE
 from metaclassify.keywords import containers
 
 _BASELINE, _HUFFMAN_TABLES, _RESTART_INTERVAL = b"\xc0", b"\xc4", b"\xdd"
-_WINDOW = 12  # A table of 2**12 runs of codes stays in the processor's first cache.
-_LONGEST_CODE = 16
-_BLOCK_END = 64
-_PADDING = 512  # More bytes than one block can take.
+_NO_CODE = 256 * (LONGEST_CODE + 1)  # libjpeg passes over so many bits, and takes them for a 0.
+_MAX_BYTES = 2**28  # Bits are counted in 32.
+_RUN_UP_BITS = 2**16
 
 
 class _Scan(NamedTuple):
-    tables: np.ndarray
-    """By DC or AC, and by number: for each 16 bits, the first code's `_symbols` entry."""
+    codes: np.ndarray
+    """The two DC tables and then the two AC tables, as in `huffman.Automaton`."""
     choices: np.ndarray
-    """(components, 2): the number of each one's DC and AC table."""
+    """(components, 2): each one's DC and AC table."""
     restart_interval: int
     start: int
 
@@ -45,14 +44,11 @@ def block_means(image: JpegImagePlugin.JpegImageFile, content: bytes) -> Image.I
 
     high, wide = sampling[0]
     width, height = (-(-length // 8) for length in image.size)
-    units = np.empty((-(-height // high), -(-width // wide), high * wide + 2), np.int32)
-    stuffed = np.frombuffer(content, np.uint8)[scan.start :]
-    coded = _unstuffed(stuffed, np.flatnonzero(stuffed[:-1] == 0xFF))
-    flat = units.reshape(-1, units.shape[2])
-    if not _decode(coded, scan.tables, scan.choices, scan.restart_interval or len(flat), flat):
+    rows, columns = -(-height // high), -(-width // wide)
+    if (units := _dc_values(content, scan, high * wide, rows * columns)) is None:
         return None
 
-    rows, columns, _ = units.shape
+    units = units.reshape(rows, columns, -1)
     luma = units[..., :-2].reshape(rows, columns, high, wide).swapaxes(1, 2)
     planes = [luma.reshape(rows * high, -1), units[..., -2], units[..., -1]]
     bands = [
@@ -64,8 +60,64 @@ def block_means(image: JpegImagePlugin.JpegImageFile, content: bytes) -> Image.I
     return Image.merge("YCbCr", bands).convert("RGB")
 
 
+def _dc_values(content: bytes, scan: _Scan, luma_blocks: int, units: int) -> np.ndarray | None:
+    """(units, blocks); or ``None`` unless so many units take exactly all of the scan's bytes."""
+    stuffed = np.frombuffer(content, np.uint8)[scan.start :][:_MAX_BYTES]
+    interval = min(scan.restart_interval or units, units)
+    intervals = -(-units // interval)
+    coded, markers = huffman.unstuffed(stuffed, intervals + 1)
+    if len(markers) != intervals:
+        return None
+    choices = np.repeat(scan.choices, [luma_blocks, 1, 1], axis=0)
+    machine, blocks = huffman.automaton(scan.codes, choices), len(choices)
+    if len(markers) == 1:
+        starts = _in_one_interval(coded, machine, markers[0], units, blocks)
+    else:
+        starts = _between_restarts(coded, machine, markers, units * blocks, interval * blocks)
+    if starts is None:
+        return None
+    dc_tables = choices[:, 0].copy()
+    return huffman.dc_values(coded, scan.codes, dc_tables, starts.reshape(units, -1), interval)
+
+
+def _between_restarts(
+    coded: np.ndarray, machine: huffman.Automaton, markers: np.ndarray, blocks: int, each: int
+) -> np.ndarray | None:
+    """Where each block starts. An interval ends within the byte before its marker."""
+    starts = np.append(0, markers[:-1])
+    found, counts = huffman.block_starts(coded, machine, starts, markers, each + 1)
+    due = np.minimum(blocks - each * np.arange(len(markers)), each)
+    if (counts <= due).any() or (markers - found[np.arange(len(due)), due] >= 8).any():
+        return None
+    return found[:, :each].ravel()[:blocks]
+
+
+def _in_one_interval(
+    coded: np.ndarray, machine: huffman.Automaton, end: int, units: int, blocks: int
+) -> np.ndarray | None:
+    """The same for a scan with no restart markers to cut it at.
+
+    A walk that begins at any bit soon falls into step with the true codes. So each piece begins
+    where such a run-up leads, which is proved right when the piece before it ends just there.
+    """
+    guesses = np.linspace(0, end, min(end // (2 * _RUN_UP_BITS) + 1, LANES), False, dtype=int)[1:]
+    found, counts = huffman.block_starts(
+        coded, machine, guesses, guesses + _RUN_UP_BITS, _RUN_UP_BITS
+    )
+    cuts = found[np.arange(len(guesses)), (counts - 1) // blocks * blocks].astype(int)
+    for joints in (cuts, cuts[:0]):  # Blocks that all look alike can keep a walk out of step.
+        starts, stops = np.append(0, joints), np.append(joints, end)
+        found, counts = huffman.block_starts(coded, machine, starts, stops, units * blocks + 1)
+        pieces = [row[:count] for row, count in zip(found, counts, strict=True)]
+        if [x[-1] for x in pieces[:-1] if len(x) % blocks == 1] == joints.tolist():
+            break
+    joined = np.concatenate([*(piece[:-1] for piece in pieces[:-1]), pieces[-1]])
+    is_whole = len(joined) > units * blocks and end - joined[units * blocks] < 8
+    return joined[: units * blocks] if is_whole else None
+
+
 def _read_header(content: bytes) -> _Scan | None:
-    tables = np.zeros((2, 2, 2**_LONGEST_CODE), np.uint16)
+    tables = np.full((2, 2, 2**LONGEST_CODE), _NO_CODE, np.uint16)
     components, interval = b"", 0
     for kind, start, size in containers.jpeg_segments(io.BytesIO(content)):
         if kind == containers.START_OF_SCAN:
@@ -73,7 +125,8 @@ def _read_header(content: bytes) -> _Scan | None:
             choices = np.array([divmod(choice, 16) for choice in pairs[1::2]])
             is_interleaved = count == 3 and bytes(pairs[::2]) == components
             is_usable = is_interleaved and choices.max() < 2
-            return _Scan(tables, choices, interval, start + 10) if is_usable else None
+            scan = _Scan(tables.reshape(4, -1), choices + np.array([0, 2]), interval, start + 10)
+            return scan if is_usable else None
         body = content[start : start + size]
         if kind == _BASELINE:
             components = body[6::3]
@@ -82,102 +135,14 @@ def _read_header(content: bytes) -> _Scan | None:
         while kind == _HUFFMAN_TABLES and body:
             end = 17 + sum(body[1:17])
             symbols = _symbols(body[1:17], body[17:end])
-            tables[divmod(body[0], 16)][: len(symbols)] = symbols
+            table = tables[divmod(body[0], 16)]
+            table[: len(symbols)], table[len(symbols) :] = symbols, _NO_CODE
             body = body[end:]
     return None
 
 
 def _symbols(counts: bytes, values: bytes) -> np.ndarray:
     """For each 16 bits that begin with a code: 256 times its length, plus its value."""
-    lengths = np.repeat(np.arange(1, _LONGEST_CODE + 1, dtype=np.uint16), list(counts))
+    lengths = np.repeat(np.arange(1, LONGEST_CODE + 1, dtype=np.uint16), list(counts))
     entries = lengths * 256 + np.frombuffer(values, np.uint8)
-    return np.repeat(entries, 2 ** (_LONGEST_CODE - lengths))
-
-
-@njit(nogil=True, cache=True)
-def _unstuffed(scan: np.ndarray, marks: np.ndarray) -> np.ndarray:
-    """The coded bytes without escapes and restart markers, padded. ``marks`` are at each 0xFF."""
-    coded, start, length = np.empty(len(scan) + _PADDING, np.uint8), 0, 0
-    for mark in marks:
-        code = scan[mark + 1]
-        piece, target = scan[start : mark + (code == 0)], coded[length:]
-        for place in range(len(piece)):
-            target[place] = piece[place]
-        start, length = mark + 2, length + len(piece)
-        if code and not 0xD0 <= code <= 0xD7:
-            break
-    coded[length : length + _PADDING] = 0
-    return coded[: length + _PADDING]
-
-
-@njit(nogil=True, cache=True, inline="always")
-def _step(entry: int) -> tuple[int, int]:
-    """How many bits an AC code and its value take, and how many coefficients they pass."""
-    zeros, size = entry >> 4 & 15, entry & 15
-    return (entry >> 8) + size, zeros + 1 if size or zeros == 15 else _BLOCK_END
-
-
-@njit(nogil=True, cache=True)
-def _runs(table: np.ndarray) -> np.ndarray:
-    """For each window, what all the AC codes that end in it do together, in three bytes.
-
-    From the lowest: the bits that they take, the coefficients that they pass, and the coefficients
-    before the last code. A run is of no use if those reach the block's end.
-    """
-    runs = np.empty(2**_WINDOW, np.uint32)
-    for window in range(len(runs)):
-        bits, passed, before_last = 0, 0, _BLOCK_END
-        while passed < _BLOCK_END:
-            entry = table[window << (_LONGEST_CODE - _WINDOW + bits) & 0xFFFF]
-            if not entry or bits + (entry >> 8) > _WINDOW:
-                break
-            length, coefficients = _step(entry)
-            bits, passed, before_last = bits + length, passed + coefficients, passed
-        runs[window] = bits | passed << 8 | before_last << 16
-    return runs
-
-
-@njit(nogil=True, cache=True, inline="always")
-def _refilled(coded: np.ndarray, place: int, bits: int, count: int) -> tuple[int, int, int]:
-    """``bits`` has the next ``count`` bits at its top, and ``place`` is the byte after them."""
-    word = u64(0)
-    for offset in range(8):  # The compiler makes one load of this.
-        word = word << u64(8) | u64(coded[place + u64(offset)])
-    return place + (u64(63) - count >> u64(3)), bits | word >> count, count | u64(56)
-
-
-@njit(nogil=True, cache=True)
-def _decode(
-    coded: np.ndarray, tables: np.ndarray, choices: np.ndarray, interval: int, units: np.ndarray
-) -> bool:
-    """Fill ``units`` with each block's DC coefficient; true if that took exactly all the bytes."""
-    all_runs = np.stack((_runs(tables[1, 0]), _runs(tables[1, 1])))
-    place, bits, count, length = u64(0), u64(0), u64(0), len(coded) - _PADDING
-    means, blocks = np.zeros(3, np.int64), units.shape[1]
-    for unit in range(len(units)):
-        for block in range(blocks):
-            component = max(block + 3 - blocks, 0)
-            dc, ac = choices[component, 0], choices[component, 1]
-            place, bits, count = _refilled(coded, place, bits, count)
-            entry = u64(tables[0, dc, bits >> u64(48)])
-            if not entry or place > length + 8:
-                return False
-            taken, size = entry >> u64(8), entry & u64(15)
-            value, span = np.int64(bits << taken >> u64(32) >> u64(32) - size), 1 << np.int64(size)
-            means[component] += value - (span - 1) * (2 * value < span)
-            units[unit, block] = means[component]
-            bits, count = bits << taken + size, count - taken - size
-
-            passed = u64(1)
-            while passed < _BLOCK_END:
-                run = u64(all_runs[u64(ac), bits >> u64(64 - _WINDOW)])
-                place, bits, count = _refilled(coded, place, bits, count)
-                taken, coefficients = run & u64(255), run >> u64(8) & u64(255)
-                if passed + (run >> u64(16)) >= _BLOCK_END:
-                    one = _step(tables[1, ac, bits >> u64(48)])
-                    taken, coefficients = u64(one[0]), u64(one[1])
-                bits, count, passed = bits << taken, count - taken, passed + coefficients
-        if (unit + 1) % interval == 0:  # A restart begins at a whole byte.
-            bits, count = bits << (count & u64(7)), count & u64(56)
-            means[:] = 0
-    return bool(np.int64(place - (count >> u64(3))) == length)
+    return np.repeat(entries, 2 ** (LONGEST_CODE - lengths))

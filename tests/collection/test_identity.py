@@ -13,6 +13,7 @@ from PIL import Image, ImageFile
 
 from metaclassify.collection import identity
 from metaclassify.collection.identity import identify
+from metaclassify.collection.image_data import jpeg_data
 from metaclassify.errors import Problem
 
 CONTAINERS = ["jpg", "png", "tif", "webp", "heic", "avif"]
@@ -144,3 +145,11 @@ RELEASED = {
 def test_identities_stay_as_they_were_released(tmp_path, released):
     (tmp_path / "a.jpg").write_bytes(base64.b64decode(RELEASED[released]))
     assert identities(tmp_path / "a.jpg") == [released]
+
+
+@pytest.mark.parametrize("length", [*range(4), *range(2**18 - 12, 2**18 + 2), 2**19 + 7])
+def test_a_jpegs_data_ends_at_its_first_end_marker(length):
+    scan = b"\xff\xda\x00\x02" + (b"\xd9\xff\x00" * length)[:length]
+    assert b"".join(jpeg_data(b"\xff\xd8" + scan + b"\xff\xd9.\xff\xd9")) == scan
+    with pytest.raises(ValueError, match="cut short"):
+        list(jpeg_data(b"\xff\xd8" + scan + b"\xff"))

@@ -80,3 +80,20 @@ def test_a_large_photo_is_turned_upright_and_format_1_keeps_libjpegs_pixels(tmp_
     monkeypatch.setattr("PIL.ImageFile.ImageFile.load", None)
     [after] = views(str(path), 32)
     assert 0 < np.abs(after - before.astype(int)).mean() < 1.5
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("restarts", [0, 1, 37])
+def test_a_scan_that_is_walked_in_pieces_gives_libjpegs_pixels(seed, restarts):
+    random = np.random.default_rng(seed)
+    options = {"quality": int(random.integers(80, 101)), "noise": random.uniform(20, 120)}
+    size = tuple(random.integers(700, 900, 2).tolist())
+    content = jpeg(size, subsampling="4:4:4", restart_marker_blocks=restarts, **options)
+    assert len(content) > 2**16
+    assert np.abs(np.asarray(ours(content)) - libjpeg(content)).max() <= 2
+
+
+def test_blocks_that_keep_a_walk_out_of_step_are_read_all_the_same(monkeypatch):
+    monkeypatch.setattr("metaclassify.features.jpeg._RUN_UP_BITS", 8)
+    content = jpeg(subsampling="4:4:4", quality=95)
+    assert np.abs(np.asarray(ours(content)) - libjpeg(content)).max() <= 2
