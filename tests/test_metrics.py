@@ -143,7 +143,9 @@ def test_reliability_agrees_with_scikit_learn():
     probabilities = random.random((200, 5))
     truth = random.random((200, 5)) < probabilities**2
     counted = probabilities > 0.1
-    observed, claimed = calibration_curve(truth[counted], probabilities[counted], n_bins=10)
+    observed, claimed = calibration_curve(
+        truth[counted], probabilities[counted], n_bins=10, strategy="uniform"
+    )
     np.testing.assert_allclose(metrics.reliability(truth, probabilities)[:2], [claimed, observed])
 
 

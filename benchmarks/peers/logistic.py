@@ -16,7 +16,7 @@ Part = tuple[list[np.ndarray], list[tuple[str, ...]], np.ndarray]
 
 
 def logistic() -> BaseEstimator:
-    return OneVsRestClassifier(LogisticRegression(C=3), n_jobs=-1)
+    return OneVsRestClassifier(LogisticRegression(alpha=1 / 3), n_jobs=-1)
 
 
 def ridge() -> BaseEstimator:

@@ -49,7 +49,8 @@ def command(sources: tuple[Path, ...], port: int, no_browser: bool, **options: A
 
     for source in sources:
         check_exists(source, SOURCE)
-    session = Session(sources, classifier_for(options), **options)
+    backbone = options["backbone"]
+    session = Session(sources, classifier_for(options), backbone=backbone, **options)
     with suppress(KeyboardInterrupt), serving(session, port) as address:
         click.echo(address)
         click.echo("The review page is at this address. Press Ctrl-C to stop it.", err=True)

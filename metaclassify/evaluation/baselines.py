@@ -19,7 +19,7 @@ VOTERS = 24
 KNN_NEIGHBOURS = 50
 COMMON_TAGS = 5000
 _TAG_SCALE = 0.5
-_STRENGTHS = (0.3, 1.0, 3.0, 10.0, 30.0)
+_PENALTIES = (1 / 0.3, 1.0, 1 / 3, 0.1, 1 / 30)
 _TUNING_LABELS = 16
 
 
@@ -72,13 +72,13 @@ def logistic(known: Vectors, new: Vectors, truth: np.ndarray) -> np.ndarray:
     held = np.arange(len(truth)) % 5 == 0
     some = truth[:, :: -(-truth.shape[1] // _TUNING_LABELS)]
     fitting, checking = known[~held], known[held]
-    best_score, best = -1.0, _STRENGTHS[0]
-    for strength in _STRENGTHS:
-        scores = _one_vs_rest(LogisticRegression(C=strength), fitting, some[~held], checking)
+    best_score, best = -1.0, _PENALTIES[0]
+    for penalty in _PENALTIES:
+        scores = _one_vs_rest(LogisticRegression(alpha=penalty), fitting, some[~held], checking)
         if not (score := metrics.map_label(some[held], scores)) > best_score:
             break
-        best_score, best = score, strength
-    return _one_vs_rest(LogisticRegression(C=best), known, truth, new)
+        best_score, best = score, penalty
+    return _one_vs_rest(LogisticRegression(alpha=best), known, truth, new)
 
 
 def neighbour_vote(task: Task) -> np.ndarray:

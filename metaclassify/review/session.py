@@ -10,6 +10,7 @@ import numpy as np
 
 import metaclassify
 from metaclassify.classifier.annotator import Annotator
+from metaclassify.classifier.container import check_name
 from metaclassify.collection import ReadOptions, Source, read_collection
 from metaclassify.collection.answers import Answer, AnswerStore
 from metaclassify.collection.file_cache import file_stamp
@@ -38,11 +39,13 @@ class Session:
         classifier: Annotator,
         answers: StrPath | None = None,
         read_options: ReadOptions = ReadOptions(),  # noqa: B008
+        backbone: StrPath | None = None,
     ) -> None:
+        """``backbone`` is the one that a saved model is trained on."""
         if classifier.featurizer.backbone is None:
             raise SettingsError("the model learned from precomputed features; use annotate --html")
         self._source, self._read_options = source, read_options
-        self._classifier, self._table = classifier, answers
+        self._classifier, self._table, self._backbone = classifier, answers, backbone
         self.collection = read_collection(source, read_options)
         self._store = AnswerStore(self.collection, answers)
         self._store.prepare()
@@ -166,14 +169,15 @@ class Session:
     def save_model(self, path: str) -> str:
         """Train on all that is known, and return where the model is."""
         file = os.path.abspath(os.path.expanduser(path.strip()))
-        if Path(file).suffix.lower() != ".h5":
-            raise SettingsError(f"{path}: a model is an HDF5 file; end its name in .h5")
+        check_name(Path(file))
         if os.path.lexists(file) and file not in self._saved_models:
             raise SettingsError(f"{file} exists; choose another name")
         output = Output(file, "model")
         with self.current() as now:
             photos, vocabulary = self.collection.with_photos(now.photos), now.learner.vocabulary
-        metaclassify.train(photos, vocabulary=vocabulary, answers=self._table).save(output)
+        metaclassify.train(
+            photos, vocabulary=vocabulary, answers=self._table, backbone=self._backbone
+        ).save(output)
         self._saved_models.add(file)
         return file
 

@@ -130,7 +130,7 @@ def test_hugging_faces_parquet_holds_the_photos_and_the_classes_names(photo, tmp
 
 def test_parquet_without_its_extra(read, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
-    with pytest.raises(MissingDependencyError, match=r"metaclassify\[parquet\]"):
+    with pytest.raises(MissingDependencyError, match="pip install pyarrow"):
         read("PAR1")
 
 

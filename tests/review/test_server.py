@@ -9,11 +9,12 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 import numpy as np
 import pytest
-from toy import draw, read_keywords
+from toy import ToyBackbone, draw, read_keywords
 
 import metaclassify
 from metaclassify.collection import read_collection
 from metaclassify.collection.answers import Answer, AnswerStore
+from metaclassify.encoders import BACKBONES
 from metaclassify.errors import SettingsError
 from metaclassify.review import loading, queries
 from metaclassify.review.server import create_app, serving
@@ -293,6 +294,13 @@ def test_the_saved_model_knows_what_was_taught_and_replaces_no_other(call, folde
     assert (
         "exists" in call("save-model", path=shutil.copy(file, str(tmp_path / "other.h5")))["error"]
     )
+
+
+def test_the_saved_model_has_the_backbone_that_was_named(folder, tmp_path, monkeypatch):
+    monkeypatch.setitem(BACKBONES, "other", ToyBackbone(name="other"))
+    call = Client(Session(folder, metaclassify.from_names(["red"], "other"), backbone="other"))
+    file = call("save-model", path=str(tmp_path / "taught.h5"))
+    assert metaclassify.load(file).featurizer.backbone.name == "other"
 
 
 def test_the_page_keeps_up_with_the_learner_along_a_hierarchy(folder, tmp_path):

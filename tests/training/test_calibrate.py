@@ -18,7 +18,7 @@ def test_with_many_examples_it_is_platt_scaling():
     logits, truth = sample(0)
     calibration, reference = (
         calibrate(logits, truth),
-        LogisticRegression(C=1e6).fit(logits[:, :1], truth[:, 0]),
+        LogisticRegression(alpha=1e-6).fit(logits[:, :1], truth[:, 0]),
     )
     assert calibration.slopes[0] == pytest.approx(reference.coef_[0, 0], rel=0.01)
     assert calibration.intercepts[0] == pytest.approx(reference.intercept_[0], abs=0.02)

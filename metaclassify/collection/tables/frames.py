@@ -45,7 +45,7 @@ def parquet_records(path: Path) -> Records:
         import pyarrow.parquet
     except ImportError as error:
         raise MissingDependencyError(
-            f"{path}: Parquet files need an extra; pip install 'metaclassify[parquet]'"
+            f"{path}: Parquet files need PyArrow; pip install pyarrow"
         ) from error
 
     try:

@@ -65,7 +65,7 @@ def _graph(file: Path, text: str, syntax: str) -> Any:
         import rdflib
     except ImportError as error:
         raise MissingDependencyError(
-            f"{file}: SKOS files need an extra; pip install 'metaclassify[skos]'"
+            f"{file}: SKOS files need RDFLib; pip install rdflib"
         ) from error
 
     logging.getLogger("rdflib.term").setLevel(logging.ERROR)  # It warns of each odd date or URI.

@@ -53,7 +53,8 @@ def classic_features(
 def _require_libraries() -> None:
     if not (find_spec("cv2") and find_spec("skimage")):
         raise MissingDependencyError(
-            "classic features need OpenCV and scikit-image; run `pip install metaclassify[classic]`"
+            "classic features need OpenCV and scikit-image; "
+            "pip install opencv-python-headless scikit-image"
         )
 
 

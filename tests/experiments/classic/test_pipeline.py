@@ -70,7 +70,7 @@ def test_one_training_photo_is_refused(paths):
 
 def test_the_missing_extra_is_named(paths, monkeypatch):
     monkeypatch.setitem(sys.modules, "cv2", None)
-    with pytest.raises(MissingDependencyError, match=r"metaclassify\[classic\]"):
+    with pytest.raises(MissingDependencyError, match="pip install opencv"):
         features(paths)
 
 
