@@ -77,12 +77,11 @@ setup(
     extras_require={
         "classic": ["opencv-python-headless>=5.1.0", "scikit-image>=0.26.0"],
         "cluster": ["distributed>=2027.1.0"],
-        "faiss": ["faiss-cpu>=1.16.1"],
         "parquet": ["pyarrow>=27.0.0"],
         "skos": ["rdflib>=7.6.0"],
         "vectors": ["gensim>=4.4.0"],  # Until it has a wheel, bin/install-gensim builds it.
         "dev": [
-            "metaclassify[classic,cluster,faiss,parquet,skos]",
+            "metaclassify[classic,cluster,parquet,skos]",
             "build",
             "hypothesis",
             "import-linter",
@@ -96,5 +95,5 @@ setup(
         ],
     },
     cmdclass={"sdist": WholeSdist},
-    entry_points={"console_scripts": ["metaclassify = metaclassify.cli.main:main"]},
+    entry_points={"console_scripts": ["metaclassify = metaclassify.cli.main:run"]},
 )

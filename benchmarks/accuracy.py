@@ -3,7 +3,6 @@
 python benchmarks/accuracy.py FOLDER_WITH_THE_TWO_TABLES [--split val] [--scenes TABLE]
 """
 
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,7 +11,7 @@ from pathlib import Path
 
 import click
 import numpy as np
-from peers.logistic import PEERS, tuned
+from peers.logistic import PEERS, Tuned
 
 import metaclassify
 from metaclassify import metrics
@@ -32,9 +31,7 @@ def only(collection: Collection, *splits: str) -> Collection:
 
 
 def default_model(collection: Collection, split: str, options: dict) -> Figures:
-    start = time.perf_counter()
     classifier = metaclassify.train(only(collection, "train", "val"), **options)
-    yield "default: seconds to train", time.perf_counter() - start
     result = metaclassify.evaluate(classifier, collection, split=split)
     for name in ("map_label", "map_image", "calibration_error"):
         yield f"default: {name}", result.metrics[name]
@@ -91,9 +88,7 @@ def peer(collection: Collection, split: str, options: dict) -> Figures:
             )
         )
     for name, (make_model, tags) in PEERS.items():
-        start = time.perf_counter()
-        scores = tuned(make_model, tags, *parts)
-        yield f"scikit-learn {name}: seconds", time.perf_counter() - start
+        scores = Tuned(make_model, tags, *parts[:2]).scores(parts[2])
         yield f"scikit-learn {name}: map_label", metrics.map_label(parts[-1][-1], scores)
 
 

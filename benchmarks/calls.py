@@ -112,7 +112,7 @@ def flat(file: str):
 
 
 def faiss_index(file: str, kind: str):
-    """IVF-PQ has our own settings and batches, and ranks its short list exactly, as we do."""
+    """IVF-PQ has the fastest of the settings that were tried, and ranks its short list exactly."""
     import faiss
 
     def build(vectors: np.ndarray):

@@ -19,13 +19,16 @@ from pathlib import Path
 
 import click
 import numpy as np
+from peers.logistic import PEERS
 from PIL import Image
 from sklearn.linear_model import RidgeCV
 from sklearn.metrics import average_precision_score
 from timing import CALL, OURS, Timing, timed
 
 from metaclassify.collection import read_collection
+from metaclassify.encoders import find_backbone
 from metaclassify.features.geometry import unit
+from metaclassify.featurizer import Featurizer
 from metaclassify.storage import cache_folder
 
 HERE = Path(__file__).parent
@@ -34,7 +37,7 @@ CAMERAS = [((4000, 3000), 95), ((4000, 3000), 97), ((4896, 3264), 95), ((6000, 4
 """Sizes and qualities, which with some sensor noise give JPEGs of 3 to 8 MB."""
 LABELS = ["--labels", "beach,dog,wedding"]
 RUNTIMES = ["openvino-int8", "openvino-bfloat16", "onnx"]
-NAMES = ("extract", "large", "single", "texts", "scan", "jaccard")
+NAMES = ("extract", "large", "single", "texts", "scan", "jaccard", "train")
 SINGLE_RUN = ("cosine", "faiss", "training", "scoring")  # Each times many steps by itself.
 Race = dict[str, list]
 
@@ -95,6 +98,16 @@ class Races:
         file = self._tag_vectors()
         peers = {f"faiss, {x}": self._call("faiss_index", file, x) for x in ("IVF-PQ", "HNSW")}
         return {"metaclassify": [*CALL, "approximate", file], **peers}
+
+    def train(self) -> Race:
+        """The default model, with the features and the tags' vectors cached on every side."""
+        table, model = self.data / "concepts.csv", self.work / "trained"
+        features = self._made("features.npz", partial(_save_features, table))
+        ours = [*OURS, "train", table, "-o", model.with_suffix(".h5"), "--force"]
+        script = [self.peers, HERE / "peers" / "logistic.py"]
+        return {"metaclassify": ["env", f"METACLASSIFY_CACHE={cache_folder()}", *ours]} | {
+            peer: [*script, peer, table, features, model] for peer in PEERS
+        }
 
     def training(self) -> list[Race]:
         models = [("ltwin", "id"), ("lzip", "id"), ("ltwin-rnn", "id"), ("ltwin", "text")]
@@ -173,6 +186,11 @@ class Races:
 
         script = HERE / "peers" / "pipelines.py"
         return [self.peers, script, job, peer, self._made("peers", prepare), source]
+
+
+def _save_features(table: Path, file: Path) -> None:
+    photoset = Featurizer(find_backbone("clip-b32")).read(read_collection(table)).photoset
+    np.savez(file, photoset.features, *photoset.blocks.values())
 
 
 def leave_one_out(features: np.ndarray, truth: np.ndarray) -> float:

@@ -1,6 +1,6 @@
 """``python -m metaclassify``."""
 
-from metaclassify.cli.main import main
+from metaclassify.cli.main import run
 
 if __name__ == "__main__":
-    main(prog_name="metaclassify")
+    run()

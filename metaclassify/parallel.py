@@ -7,10 +7,12 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from functools import lru_cache
 from itertools import islice
 from typing import Any
+
+from threadpoolctl import threadpool_limits
 
 from metaclassify.config import Config, config_context
 from metaclassify.errors import InputError, MissingDependencyError
@@ -18,6 +20,7 @@ from metaclassify.errors import InputError, MissingDependencyError
 _client: ContextVar[Any] = ContextVar("client", default=None)
 _unpickled = lru_cache(maxsize=1)(pickle.loads)
 _unpickling = threading.Lock()
+_halving = threading.Lock()
 
 
 def cores() -> int:
@@ -54,11 +57,40 @@ def cluster(address: str) -> Iterator[None]:
         client.close()
 
 
+def has_cluster() -> bool:
+    return _client.get() is not None
+
+
 def in_threads[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
 ) -> Iterator[Result]:
     """``map`` on this machine's cores, for work that releases the interpreter's lock."""
     return _in_order(_completed_here(work, items, threads))
+
+
+def in_two_threads[Item, Result](
+    work: Callable[[Item], Result], items: Sequence[Item]
+) -> Iterator[Result]:
+    """``map`` for work in which matrix products take turns with code that uses one core.
+
+    Each thread gets half of the cores for its products. More threads would only take more memory.
+    """
+    # The limit holds for the whole process, so only the first of several callers may set it.
+    if min(cores(), len(items)) < 2 or not _halving.acquire(blocking=False):
+        yield from map(work, items)
+        return
+    try:
+        with threadpool_limits(cores() // 2, "blas"):
+            yield from in_threads(work, items, 2)
+    finally:
+        _halving.release()
+
+
+@contextmanager
+def meanwhile[Result](work: Callable[[], Result]) -> Iterator[Future[Result]]:
+    """Do ``work`` in another thread. The block does not end before it has."""
+    with ThreadPoolExecutor(1) as thread:
+        yield thread.submit(copy_context().run, work)
 
 
 def distribute[Item, Result](
@@ -81,13 +113,16 @@ def as_completed[Item, Result](
     with warnings.catch_warnings(action="ignore"):  # Dask warns of any task as large as a model.
         pickled = client.submit(bytes, cloudpickle.dumps(work), pure=False)
     ahead = 4 * max(sum(client.nthreads().values()), 2)
-    return _completed(client.get_executor(pure=False), _run_pickled, items, ahead, pickled)
+    executor = client.get_executor(pure=False)
+    return _completed(executor, _run_pickled, items, ahead, Config().resolved(), pickled)
 
 
-def _run_pickled(pickled: bytes, item: Any) -> Any:
-    with _unpickling:
-        work = _unpickled(pickled)
-    return work(item)
+def _run_pickled(config: Config, pickled: bytes, item: Any) -> Any:
+    """Another machine does not inherit the caller's options."""
+    with config_context(*config):
+        with _unpickling:
+            work = _unpickled(pickled)
+        return work(item)
 
 
 def _completed_here[Item, Result](
@@ -96,21 +131,22 @@ def _completed_here[Item, Result](
     threads = threads or cores()
     if threads == 1:
         return enumerate(map(work, items))
-    return _completed(ThreadPoolExecutor(threads), work, items, 2 * threads)
+    context = copy_context()
+    pool = ThreadPoolExecutor(threads)
+    return _completed(pool, lambda item: context.copy().run(work, item), items, 2 * threads)
 
 
 def _completed[Result, Item](
     executor: Executor, work: Callable[..., Result], items: Iterable[Item], ahead: int, *shared: Any
 ) -> Iterator[tuple[int, Result]]:
     """Unlike ``Executor.map``, this submits only ``ahead`` items at a time, of however many."""
-    waiting, config = enumerate(items), Config().resolved()
+    waiting = enumerate(items)
     running: dict[Future[Result], int] = {}
     with executor:
         try:
             while True:
                 for place, item in islice(waiting, ahead - len(running)):
-                    task: list[Any] = [config, work, *shared, item]
-                    running[executor.submit(_with_config, *task)] = place
+                    running[executor.submit(work, *shared, item)] = place
                 if not running:
                     return
                 finished = wait(running, return_when=FIRST_COMPLETED).done
@@ -119,12 +155,6 @@ def _completed[Result, Item](
         finally:
             for future in running:
                 future.cancel()
-
-
-def _with_config[Result](config: Config, work: Callable[..., Result], *arguments: Any) -> Result:
-    """Neither a thread nor another machine inherits the caller's options."""
-    with config_context(*config):
-        return work(*arguments)
 
 
 def _in_order[Result](completed: Iterable[tuple[int, Result]]) -> Iterator[Result]:

@@ -7,12 +7,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from threadpoolctl import threadpool_info
 from toy import ToyBackbone
 
 from metaclassify.classifier import network
 from metaclassify.config import Config, config_context, get_config
 from metaclassify.encoders import BACKBONES
-from metaclassify.parallel import as_completed, cluster, in_threads
+from metaclassify.parallel import (
+    as_completed,
+    cluster,
+    cores,
+    in_threads,
+    in_two_threads,
+    meanwhile,
+)
 
 
 def test_threads_read_only_a_little_ahead():
@@ -21,6 +29,20 @@ def test_threads_read_only_a_little_ahead():
     first = next(results)
     assert len(taken) == 4
     assert sorted([first, *results]) == [(x, x * x) for x in range(100)]
+
+
+def test_two_threads_share_the_cores_and_give_them_back_after_nesting_and_an_error():
+    def work(number):
+        assert number < 5
+        return list(in_two_threads(abs, [-number, 0])), get_config().dtype
+
+    before = threadpool_info()
+    with config_context(dtype="float32"):
+        assert list(in_two_threads(work, range(5))) == [([x, 0], "float32") for x in range(5)]
+        with meanwhile(get_config) as config, pytest.raises(AssertionError):
+            list(in_two_threads(work, range(9)))
+    assert config.result().dtype == "float32"
+    assert threadpool_info() == before
 
 
 def test_one_slow_task_does_not_stall_the_others():
@@ -47,6 +69,8 @@ def dask(tmp_path):
 
     file, tests = tmp_path / "scheduler.json", Path(__file__).parent
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (tests, tests.parent)))}
+    # Products round alike only on as many threads as a batch has here.
+    environment["OPENBLAS_NUM_THREADS"] = str(max(cores() // 2, 1))
     shared = ["--scheduler-file", file, "--host", "127.0.0.1", "--no-dashboard"]
     shared += ["--dashboard-address", "127.0.0.1:0"]
     kinds = [["scheduler", "--port", "0"], *[["worker", "--no-nanny", "--nthreads", "1"]] * 2]

@@ -9,7 +9,7 @@ import numpy as np
 from metaclassify.collection.vocabulary import Vocabulary
 from metaclassify.featurizer import Featurizer
 from metaclassify.methods.fusion.format_1_names import Format1Names
-from metaclassify.methods.fusion.label_names import LabelNames, best_of_tags, gain_in_neighbours
+from metaclassify.methods.fusion.label_names import LabelNames, NameLogits, gain_in_neighbours
 from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.neighbours.pool import Pool
 from metaclassify.neighbours.ranking import Matches
@@ -43,10 +43,11 @@ class Format1Fallback:
 
     def __call__(self, photos: PhotoSet, pool: Pool, matches: Matches) -> np.ndarray:
         pixels, names = self._names
-        in_tags = best_of_tags(
-            photos.tags.matrix, names.in_tags(photos.tags, self.featurizer.text_space)
+        in_tags = photos.tags.best_of(
+            self.featurizer.text_space.cosines(photos.tags, names.for_tags)
         )
-        fit = pixels.logits(photos) + 0.1 * gain_in_neighbours(pixels, photos, pool.photos, matches)
+        own = NameLogits.of(pixels, photos)
+        fit = own.of_all + 0.1 * gain_in_neighbours(pixels, own.of_pixels, pool, matches)
         return np.asarray(30 * (fit + 0.1 * np.square(np.maximum(in_tags - 0.3, 0) / 0.7)))
 
     def state(self) -> State:

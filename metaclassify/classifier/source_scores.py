@@ -16,7 +16,7 @@ from metaclassify.neighbours.bank import Bank
 from metaclassify.neighbours.photoset import PhotoSet
 from metaclassify.neighbours.pool import Pool
 from metaclassify.neighbours.ranking import Matches
-from metaclassify.parallel import as_completed, slices
+from metaclassify.parallel import as_completed, has_cluster, in_two_threads, slices
 from metaclassify.progress import progress
 from metaclassify.semantics.tagsets import tag_hashes
 from metaclassify.storage.arrays import new_array
@@ -115,11 +115,16 @@ class SourceScores:
 
 
 def score_all(photos: PhotoSet, pool: Pool, scorer: Scorer, labels: int) -> ContentScores:
-    """Score a few photos at a time: on the cluster if there is one, and otherwise in turn."""
+    """Score a few photos at a time: on the cluster if there is one."""
     parts, score = slices(len(photos), BATCH_SIZE), partial(_score, scorer, pool)
-    batches = (photos.take(np.arange(part.start, part.stop)) for part in parts)
-    # One batch is not worth sending a model to a cluster for.
-    results = as_completed(score, batches, 1) if len(parts) > 1 else enumerate(map(score, batches))
+
+    def batch(part: slice) -> PhotoSet:
+        return photos.take(np.arange(part.start, part.stop))
+
+    if has_cluster() and len(parts) > 1:  # One batch is not worth sending a model for.
+        results = as_completed(score, map(batch, parts))
+    else:
+        results = enumerate(in_two_threads(lambda part: score(batch(part)), parts))
     logits, matches = new_array((len(photos), labels), np.float32), {}
     with progress(title="Scoring", unit="photos", total=len(photos)) as bar:
         for place, scored in results:

@@ -1,5 +1,6 @@
 """The ``metaclassify`` command: finds the subcommand, and turns errors into one line."""
 
+import gc
 import io
 import logging
 import sys
@@ -128,3 +129,12 @@ def main() -> None:
 
     Each command has its own --help.
     """
+
+
+def run() -> None:
+    """The program, in a process of its own. Its objects are many, long-lived and seldom garbage."""
+    gc.set_threshold(100_000)
+    try:
+        main(prog_name="metaclassify")
+    finally:
+        gc.freeze()  # Or Python would spend up to a second on them as it exits.

@@ -27,7 +27,6 @@ class Stack:
     """The stacked model, and the parts of it that are fitted one after another."""
 
     model: keras.Model
-    image_inputs: list[str]
     landmarks: keras.Layer
     pixel_learner: keras.Layer
     tag_learner: keras.Layer
@@ -48,8 +47,7 @@ def stack(inputs: Inputs, image: Tensor, meta_features: int) -> Stack:
     meta_learner = _meta_learner(stacked, spec)
     logits = layers.GlobalAveragePooling1D(name="stacked_logits")(meta_learner.model(stacked))
     model = keras.Model(dict(inputs.used), logits)
-    image_inputs = ["features", *spec.blocks]
-    return Stack(model, image_inputs, landmarks, pixel_learner, tag_learner, meta_learner)
+    return Stack(model, landmarks, pixel_learner, tag_learner, meta_learner)
 
 
 def image_features(inputs: Inputs) -> Tensor:

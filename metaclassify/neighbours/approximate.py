@@ -1,23 +1,19 @@
-"""Cosine search in a large pool: faiss makes a short list, which is then ranked exactly."""
-
-from typing import Any
+"""Cosine search in a large pool: a query is compared only with the clusters nearest to it."""
 
 import numpy as np
 from numba import njit
 
-from metaclassify.errors import MissingDependencyError
-from metaclassify.features.geometry import unit
+from metaclassify.neighbours.clusters import centroids_of, grouped, members
 from metaclassify.neighbours.cosine import as_cosines, whole_numbers
 from metaclassify.neighbours.kernels import beats, offer
-from metaclassify.neighbours.ranking import Matches, ring_starts
-from metaclassify.parallel import in_threads, slices
+from metaclassify.neighbours.ranking import EMPTY, Matches, ring_starts
+from metaclassify.parallel import in_two_threads, slices
 
-# A sum of unrelated tags lies between clusters, so 99% of its neighbours take this many to find.
-_CLUSTERS_SEARCHED = 440
-_CLUSTER_SIZE = 180
-_SHORT_LIST = 128
-_BATCH_SIZE = 4096
-_QUERIES = 256  # The look-up tables of so many stay in the processor's cache.
+_CLUSTERS_SEARCHED = 85
+_VECTORS_A_CLUSTER = 76
+_MAX_CLUSTERS = 4096
+_COPIES = 4
+_BATCH_SIZE = 512
 
 
 class ApproximateIndex:
@@ -33,69 +29,92 @@ class ApproximateIndex:
         self._rows = np.lexsort((seeds, kinds))
         self._seeds = seeds[self._rows]
         self._starts = np.searchsorted(kinds[self._rows], np.arange(len(firsts) + 1))
-        self._index = _faiss_index(self._distinct)
+        count = min(len(firsts) // _VECTORS_A_CLUSTER + 1, _MAX_CLUSTERS)
+        centroids = centroids_of(self._distinct, count)
+        self._members = members(self._distinct, centroids, _COPIES)
+        self._centroids = whole_numbers(centroids)  # So that a query's company changes nothing.
 
     def search(self, vectors: np.ndarray, seeds: np.ndarray, k: int) -> Matches:
-        """As `CosineIndex.search`, but for the one neighbour in a hundred that it misses."""
-        import faiss
+        """As `CosineIndex.search`, but for the one neighbour in a hundred that it misses.
 
-        found, pool = Matches.none(len(vectors), k), (self._starts, self._rows, self._seeds)
+        All the queries that search a cluster share one matrix product, so many at once are faster.
+        """
+        queries, count = whole_numbers(vectors), len(self._centroids)
 
-        def search(part: slice) -> None:
-            faiss.omp_set_num_threads(1)  # For this thread only; the cores have a batch each.
-            queries = whole_numbers(vectors[part]).astype(np.int16)
-            listed = self._index.search(unit(queries), _SHORT_LIST + k)[1]
-            outputs = found.rows[part], found.similarities[part]
-            _rank(queries, ring_starts(seeds[part]), listed, self._distinct, *pool, *outputs)
+        def nearest_clusters(part: slice) -> np.ndarray:
+            searched = min(_CLUSTERS_SEARCHED, count)
+            return np.argpartition(queries[part] @ self._centroids.T, -searched)[
+                :, -searched:
+            ].copy()
 
-        list(in_threads(search, slices(len(vectors), _QUERIES)))
+        chosen = np.vstack(
+            list(in_two_threads(nearest_clusters, slices(len(queries), _BATCH_SIZE)))
+        )
+        searchers = grouped(chosen, count)
+
+        def best_in(clusters: range) -> Matches:
+            best = Matches.none(len(queries), k)
+            for cluster in clusters:
+                asking, kinds = (
+                    x.indices[x.indptr[cluster] : x.indptr[cluster + 1]]
+                    for x in (searchers, self._members)
+                )
+                if len(asking):
+                    products = queries[asking] @ self._distinct[kinds].astype(np.float32).T
+                    _keep_best(products, asking, kinds, *best)
+            return best
+
+        halves = in_two_threads(best_in, [range(0, count, 2), range(1, count, 2)])
+        kinds, products = map(np.hstack, zip(*halves, strict=True))
+        found = Matches.none(len(queries), k)
+        _spread(kinds, products, ring_starts(seeds), self._starts, self._rows, self._seeds, *found)
         return as_cosines(found)
 
 
-def _faiss_index(vectors: np.ndarray) -> Any:
-    try:
-        import faiss
-    except ImportError as error:
-        raise MissingDependencyError(
-            "cosine search in a pool this large needs faiss; pip install faiss-cpu"
-        ) from error
-    count, width = vectors.shape
-    clusters, pairs = count // _CLUSTER_SIZE, -(-width // 2)
-    recipe = f"RR{2 * pairs},IVF{clusters},PQ{pairs}x4fs" if clusters > 8 else "Flat"
-    index: Any = faiss.index_factory(width, recipe, faiss.METRIC_INNER_PRODUCT)
-    if not index.is_trained:
-        lists: Any = faiss.downcast_index(index.index)
-        lists.nprobe, lists.cp.niter, lists.pq.cp.niter = _CLUSTERS_SEARCHED, 5, 5
-        index.train(unit(vectors[::4]))
-    for part in slices(count, 16 * _BATCH_SIZE):
-        index.add(unit(vectors[part]))
-    return index
+@njit(nogil=True, cache=True)
+def _keep_best(
+    products: np.ndarray,
+    queries: np.ndarray,
+    kinds: np.ndarray,
+    all_kinds: np.ndarray,
+    all_products: np.ndarray,
+) -> None:
+    """Add to each query's best distinct vectors, which it may have met in another cluster."""
+    no_waits = np.zeros(all_kinds.shape[1], np.uint64)
+    for line, query in enumerate(queries):
+        least, better = all_products[query, -1], 0
+        for place in range(len(kinds)):  # Most lines have none, and counting them is vectorised.
+            better += products[line, place] > least
+        for place in range(len(kinds) if better else 0):
+            if products[line, place] > least and kinds[place] not in all_kinds[query]:
+                kept, best = all_kinds[query], all_products[query]
+                offer(kinds[place], products[line, place], no_waits[0], kept, best, no_waits)
+                least = all_products[query, -1]
 
 
 @njit(nogil=True, cache=True)
-def _rank(
-    queries: np.ndarray,
+def _spread(
+    kinds: np.ndarray,
+    products: np.ndarray,
     ring: np.ndarray,
-    listed: np.ndarray,
-    distinct: np.ndarray,
     starts: np.ndarray,
     photos: np.ndarray,
     seeds: np.ndarray,
     all_rows: np.ndarray,
     all_similarities: np.ndarray,
 ) -> None:
-    for query, vector in enumerate(queries):
+    """From distinct vectors to the photos that have them."""
+    for query, listed in enumerate(kinds):
         rows, similarities = all_rows[query], all_similarities[query]
         waits = np.zeros(len(rows), np.uint64)
-        for kind in listed[query][listed[query] >= 0]:
-            product = np.int32(0)
-            for axis, value in enumerate(vector):
-                product = np.int32(product + value * distinct[kind, axis])
+        for rank, kind in enumerate(listed):
+            if kind == EMPTY or kind in listed[:rank]:
+                continue
             first, count = starts[kind], starts[kind + 1] - starts[kind]
             nearest = np.searchsorted(seeds[first : first + count], ring[query])
             for step in range(count):
                 place = first + (nearest + step) % count
                 wait = seeds[place] - ring[query]
-                if not beats(np.float32(product), wait, similarities[-1], waits[-1]):
+                if not beats(products[query, rank], wait, similarities[-1], waits[-1]):
                     break
-                offer(photos[place], np.float32(product), wait, rows, similarities, waits)
+                offer(photos[place], products[query, rank], wait, rows, similarities, waits)

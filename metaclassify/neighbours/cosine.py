@@ -4,7 +4,7 @@ import numpy as np
 
 from metaclassify.features.geometry import unit
 from metaclassify.neighbours.ranking import Matches, ring_starts
-from metaclassify.parallel import slices
+from metaclassify.parallel import in_two_threads, slices
 
 # Unit vectors times this, rounded, have dot products below 2**24, which float32 sums exactly.
 # Equal vectors then tie exactly, whatever the size of the batch or the order of the sum.
@@ -33,7 +33,8 @@ class CosineIndex:
         from metaclassify.neighbours.kernels import select_largest
 
         starts, found = ring_starts(seeds), Matches.none(len(vectors), k)
-        for some in slices(len(vectors), _QUERY_BATCH_SIZE):
+
+        def search(some: slice) -> None:
             queries = whole_numbers(vectors[some])
             lists = (
                 found.rows[some],
@@ -44,4 +45,6 @@ class CosineIndex:
                 select_largest(
                     queries @ block.T, part.start, self._seeds[part], starts[some], *lists
                 )
+
+        list(in_two_threads(search, slices(len(vectors), _QUERY_BATCH_SIZE)))
         return as_cosines(found)

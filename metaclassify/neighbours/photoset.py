@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from metaclassify.features.geometry import as_float32
 from metaclassify.semantics.space import Vectors
 from metaclassify.semantics.tagsets import State, TagSets
 from metaclassify.storage.arrays import copy_rows
@@ -93,7 +94,7 @@ class PhotoSet:
 def dense_rows(vectors: Vectors, rows: np.ndarray | slice) -> np.ndarray:
     """These rows in float32, whichever way the vectors are held."""
     chosen = vectors[rows]
-    return np.asarray(chosen if isinstance(chosen, np.ndarray) else chosen.toarray(), np.float32)
+    return as_float32(chosen if isinstance(chosen, np.ndarray) else chosen.toarray())
 
 
 def _take(vectors: Vectors, rows: np.ndarray) -> Vectors:

@@ -21,8 +21,10 @@ MAX_COPIES = 512
 EXACT_UP_TO = 100_000
 """Cosine search in a larger pool is approximate. A bank of the default size is not larger."""
 _BATCH_SIZE = 8192
+_BLOCK_SIZE = 64
 
 Search = Callable[[PhotoSet, np.ndarray, int], Matches]
+OfFeatures = Callable[[np.ndarray], np.ndarray]
 
 
 class Pool:
@@ -38,6 +40,7 @@ class Pool:
         self.copy_similarity = copy_similarity
         self.within = within
         self._searches: dict[str, Search] = {}
+        self._computed: dict[tuple[OfFeatures, int], np.ndarray] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without the indexes, which are quicker to build again than to send."""
@@ -64,7 +67,7 @@ class Pool:
 
     def _nearest(self, queries: PhotoSet, by: str, k: int) -> Matches:
         found = Matches.none(len(queries), k)
-        if not len(self.photos):
+        if not len(self.photos) or (by == "id" and not queries.matched_on.matrix.nnz):
             return found
         if by not in self._searches:
             self._searches[by] = self._jaccard() if by == "id" else self._cosine(by)
@@ -73,6 +76,20 @@ class Pool:
                 self._fill(found, self._searches[by], queries, np.arange(part.start, part.stop))
                 bar.update(part.stop - part.start)
         return found
+
+    def computed(self, function: OfFeatures, rows: np.ndarray) -> np.ndarray:
+        """``function`` of these rows' features. It is kept, as a photo is a neighbour many times.
+
+        Fixed blocks are computed whole, so that not even rounding depends on who asks first.
+        """
+        blocks, places = np.unique(rows // _BLOCK_SIZE, return_inverse=True)
+        parts = []
+        for block in blocks.tolist():
+            if (function, block) not in self._computed:
+                features = self.photos.features[block * _BLOCK_SIZE : (block + 1) * _BLOCK_SIZE]
+                self._computed[function, block] = function(features)
+            parts.append(self._computed[function, block])
+        return np.concatenate(parts)[places * _BLOCK_SIZE + rows % _BLOCK_SIZE]
 
     def are_copies(self, queries: PhotoSet, rows: np.ndarray, matches: np.ndarray) -> np.ndarray:
         """Which of these queries' (rows, k) ``matches`` are the query itself or its copy."""

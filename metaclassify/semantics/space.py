@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from metaclassify.encoders import Backbone
+from metaclassify.features.geometry import as_float32
 from metaclassify.parallel import slices
 from metaclassify.semantics.tagsets import State, TagSets
 from metaclassify.storage.arrays import new_array
@@ -69,5 +70,5 @@ class SemanticSpace(TagSpace):
         for part in slices(len(tags), 8192):
             matrix = tags.matrix[part]
             used = np.unique(matrix.indices)
-            sums[part] = matrix[:, used] @ vectors[used].astype(np.float32)
+            sums[part] = matrix[:, used] @ as_float32(vectors[used])
         return sums

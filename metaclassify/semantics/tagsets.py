@@ -72,6 +72,13 @@ class TagSets:
     def columns(self, row: int) -> np.ndarray:
         return self.matrix.indices[self.matrix.indptr[row] : self.matrix.indptr[row + 1]]
 
+    def best_of(self, values: np.ndarray) -> np.ndarray:
+        """(photos, n): the largest of (columns, n) ``values`` over a photo's tags, or 0."""
+        best, tagged = np.zeros((len(self), values.shape[1]), np.float32), self.sizes > 0
+        starts = self.matrix.indptr[:-1][tagged]
+        best[tagged] = np.maximum.reduceat(values[self.matrix.indices], starts)
+        return best
+
     def take(self, rows: np.ndarray | slice) -> TagSets:
         """These photos, with only the columns that they use."""
         matrix = self.matrix[rows]

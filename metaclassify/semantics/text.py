@@ -10,7 +10,7 @@ import numpy as np
 from metaclassify.encoders import Backbone, find_backbone, multilingual
 from metaclassify.encoders.state import backbone_from_state, backbone_state
 from metaclassify.errors import SettingsError
-from metaclassify.features.geometry import unit
+from metaclassify.features.geometry import as_float32, unit
 from metaclassify.features.texts import CAPTION, text_vectors
 from metaclassify.keywords.spelling import fold
 from metaclassify.parallel import slices
@@ -24,6 +24,7 @@ from metaclassify.semantics.language import (
 from metaclassify.semantics.space import SemanticSpace, SpaceSettings
 from metaclassify.semantics.tagsets import State, TagSets
 
+_BATCH_SIZE = 256  # So few vectors stay in the processor's cache.
 _CAPTIONS = (CAPTION, "a photo of a {}.", "a picture that shows {}")
 _ANCHORS = (
     *("bicycle", "book", "bridge", "cake", "castle", "chair", "cheese", "church", "coffee"),
@@ -100,13 +101,27 @@ class TextSpace(SemanticSpace):
     @classmethod
     def around(cls, words: Sequence[str], encoder: Backbone, language: str = ENGLISH) -> Self:
         vectors = _read(words, encoder, language)
-        return cls(encoder, vectors.sum(axis=0, dtype=np.float32) / max(len(vectors), 1), language)
+        total = np.zeros(encoder.text_width, np.float32)
+        for part in slices(len(vectors), _BATCH_SIZE):
+            total += as_float32(vectors[part]).sum(axis=0)
+        return cls(encoder, total / max(len(vectors), 1), language)
 
     def word_vectors(self, words: Sequence[str]) -> np.ndarray:
         vectors = _read(words, self.encoder, self.language)
-        for part in slices(len(vectors), 512):  # So few stay in the processor's cache.
-            vectors[part] = unit(vectors[part] - self.centre)
+        for part in slices(len(vectors), _BATCH_SIZE):
+            vectors[part] = self._centred(vectors[part])
         return vectors
+
+    def cosines(self, tags: TagSets, directions: np.ndarray) -> np.ndarray:
+        """(columns, directions), to (directions, width) unit vectors."""
+        vectors = _read(tags.spellings, self.encoder, self.language)
+        cosines = np.empty((len(vectors), len(directions)), np.float32)
+        for part in slices(len(vectors), _BATCH_SIZE):
+            cosines[part] = self._centred(vectors[part]) @ directions.T
+        return cosines
+
+    def _centred(self, vectors: np.ndarray) -> np.ndarray:
+        return unit(as_float32(vectors) - self.centre)
 
     def tag_vectors(self, tags: TagSets) -> np.ndarray:
         return self.word_vectors(tags.spellings)

@@ -30,13 +30,12 @@ def fit(
 ) -> int:
     """Train ``model`` in place, and return the step whose weights it keeps.
 
-    A tiny model spends its time between operations, so its steps are compiled and run many at once.
+    A tiny model spends its time between operations, so many of its steps are run at once.
     """
     # A clone on the same layers is compiled, so that the model itself is saved with no loss.
     clone = keras.Model(model.input, model.outputs[0])
     optimiser = optimiser_for(recipe, fused=is_tensorflow_on_cpu() and not is_tiny)
-    options = {"jit_compile": True, "steps_per_execution": 50} if is_tiny else {}
-    clone.compile(optimiser, getattr(losses, loss), **options)
+    clone.compile(optimiser, getattr(losses, loss), steps_per_execution=50 if is_tiny else 1)
     if keras.backend.backend() == "tensorflow":
         feed = _as_dataset(feed)
     with progress(title="Training", unit="steps", total=len(feed)) as bar:

@@ -18,6 +18,7 @@ from metaclassify.zero_shot.concepts import Concepts
 from metaclassify.zero_shot.smoothing import Smoother
 
 _BATCH_SIZE = 512
+_PAIRS_A_BATCH = 2**18
 _PATCHES = "patch_mean"
 _FEWEST_TO_ADAPT = 20
 # These keep exponentials within float32.
@@ -96,9 +97,9 @@ class ZeroShot:
         tag_space = TextSpace(encoder, centre, language)
         return cls(concepts, tag_space, sees_pixels, k, offsets, intercepts)
 
-    def logits(self, photos: PhotoSet) -> np.ndarray:
+    def logits(self, photos: PhotoSet, pixel_logits: np.ndarray | None = None) -> np.ndarray:
         """(photos, labels) log-odds. Each row depends on its own photo alone."""
-        logits = self.pixel_logits(photos.features)
+        logits = self.pixel_logits(photos.features) if pixel_logits is None else pixel_logits.copy()
         if self.smoother is not None:
             k, usual = self.coefficients, self.smoother.deviations(photos.blocks[_PATCHES])
             own = logits - self.smoother.means
@@ -173,22 +174,19 @@ class ZeroShot:
     def _from_tags(self, tags: TagSets) -> np.ndarray:
         k = self.coefficients
         logits = np.zeros((len(tags), len(self.intercepts)), np.float32)
-        vectors = self.tag_space.tag_vectors(tags)
-        tagged = np.flatnonzero(tags.sizes)
-        for part in slices(len(tagged), _BATCH_SIZE):
-            matrix = tags.matrix[tagged[part]]
-            each, starts = vectors[matrix.indices].astype(np.float32), matrix.indptr[:-1]
-            best = np.maximum.reduceat(each @ self._tag_directions, starts)
-            logits[tagged[part]] = k.tag * np.maximum(best - k.unrelated_tag, 0)
+        for part in slices(len(tags), max(_PAIRS_A_BATCH // logits.shape[1], _BATCH_SIZE)):
+            some = tags.take(part)
+            best = some.best_of(self.tag_space.cosines(some, self._tag_directions))
+            logits[part] = k.tag * np.maximum(best - k.unrelated_tag, 0)
         return logits
 
     @cached_property
     def _tag_directions(self) -> np.ndarray:
-        """(width, labels): each label with its narrower words, less what all captions share."""
+        """(labels, width): each label with its narrower words, less what all captions share."""
         concepts, common = self.concepts, unit(self.tag_space.centre)
         narrower = unit(concepts.implies.T @ concepts.directions)
         directions = concepts.directions[concepts.labels] + narrower
-        return unit(directions - np.outer(directions @ common, common)).T
+        return unit(directions - np.outer(directions @ common, common))
 
     def state(self) -> State:
         return {

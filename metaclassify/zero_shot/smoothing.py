@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from metaclassify.features.geometry import unit
+from metaclassify.features.geometry import as_float32, unit
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Smoother:
 
     @classmethod
     def fit(cls, patches: np.ndarray, scores: np.ndarray) -> Smoother:
-        patches = patches.astype(np.float32)
+        patches = as_float32(patches)
         centre, spread, means = (
             patches.mean(axis=0),
             patches.std(axis=0) + 1e-6,
@@ -37,5 +37,5 @@ class Smoother:
 
     def deviations(self, patches: np.ndarray) -> np.ndarray:
         """(photos, labels): how far above the source's mean such photos usually score."""
-        inputs = unit((patches - self.centre) / self.spread)
+        inputs = unit((as_float32(patches) - self.centre) / self.spread)
         return np.asarray(inputs @ self.weights.astype(np.float32))

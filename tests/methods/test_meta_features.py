@@ -2,7 +2,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.linear_model import Ridge
 
-from metaclassify.methods.fusion.label_names import LabelNames, best_of_tags
+from metaclassify.methods.fusion.label_names import LabelNames
 from metaclassify.methods.fusion.tag_statistics import TagStatistics, _ridge
 from metaclassify.semantics.tagsets import TagSets
 
@@ -33,4 +33,10 @@ def test_names_are_found_inside_tags_but_not_across_them():
 
 def test_the_best_of_a_photos_tags():
     matrix = sparse.csr_array([[0, 0], [1, 1], [0, 0], [0, 1], [0, 0]])
-    assert best_of_tags(matrix, np.array([[3.0], [-1.0]]))[:, 0].tolist() == [0, 3, 0, -1, 0]
+    assert TagSets(matrix, np.arange(2)).best_of(np.array([[3.0], [-1.0]]))[:, 0].tolist() == [
+        0,
+        3,
+        0,
+        -1,
+        0,
+    ]

@@ -31,6 +31,18 @@ def test_equal_tags_give_varied_neighbours_whatever_the_order(by):
     assert shuffled.ids[again[0]].tolist() == photos.ids[rows[7]].tolist()
 
 
+def test_what_is_computed_of_neighbours_is_computed_once():
+    pool, seen = Pool(photoset([["a"]] * 150)), []
+
+    def doubled(features):
+        seen.extend(map(bytes, features))
+        return 2 * features
+
+    for rows in np.random.default_rng(0).integers(150, size=(20, 3)):
+        np.testing.assert_array_equal(pool.computed(doubled, rows), 2 * pool.photos.features[rows])
+    assert len(seen) == len(set(seen))
+
+
 def test_a_rough_export_is_known_by_its_equal_tags():
     photos = photoset(
         [["a", "b"], ["B", "a"], ["a"]], [[1, 0, 0], [0.92, 0.39, 0], [0.92, 0, 0.39]]

@@ -68,12 +68,26 @@ def test_the_approximate_index_finds_most_neighbours_in_few_of_its_clusters(monk
     seeds = photoset([()] * 9000).seeds
     exact = CosineIndex(vectors, seeds).search(vectors[:200], seeds[:200], 9).rows
 
-    def recall(clusters):  # Of 50.
+    def recall(clusters):  # Of 119.
         monkeypatch.setattr("metaclassify.neighbours.approximate._CLUSTERS_SEARCHED", clusters)
         found = ApproximateIndex(vectors, seeds).search(vectors[:200], seeds[:200], 9).rows
         return (exact[:, :, None] == found[:, None]).any(axis=2).mean()
 
     assert recall(1) < 0.95 < 0.99 < recall(20)
+
+
+def test_sums_of_unrelated_tags_are_found_from_either_tag_whatever_the_company(monkeypatch):
+    monkeypatch.setattr("metaclassify.neighbours.approximate._CLUSTERS_SEARCHED", 8)
+    random = np.random.default_rng(0)
+    tags = random.normal(size=(60, 64))
+    vectors = tags[random.integers(60, size=(9000, 2))].sum(axis=1)
+    vectors += random.normal(0, 0.5, vectors.shape)
+    seeds = photoset([()] * 9000).seeds
+    index = ApproximateIndex(vectors, seeds)
+    found = index.search(vectors[:600], seeds[:600], 9).rows
+    exact = CosineIndex(vectors, seeds).search(vectors[:600], seeds[:600], 9).rows
+    assert (exact == found).mean() > 0.99
+    assert index.search(vectors[7:8], seeds[7:8], 9).rows.tolist() == found[7:8].tolist()
 
 
 def test_a_large_pool_goes_to_the_approximate_index(monkeypatch):

@@ -128,7 +128,7 @@ def test_precomputed_features_need_no_photos_and_a_test_part_is_held_out(tmp_pat
 def test_a_large_source_is_learned_whole_from_files(tmp_path, monkeypatch, run):
     monkeypatch.setattr("metaclassify.storage.arrays.MAX_BYTES_IN_MEMORY", 0)
     monkeypatch.setattr("metaclassify.training.splits.MAX_HELD_OUT", 100)
-    monkeypatch.setattr("metaclassify.methods.fusion.stacking.MAX_PAIRS", 400)
+    monkeypatch.setattr("metaclassify.methods.fusion.base_level.MAX_PAIRS", 400)
     features = np.float32(np.random.default_rng(0).normal(size=(2000, 40)))
     np.save(tmp_path / "features.npy", features)
     # Only a photo's own tag gives away that it is odd, so no held-out score can know that.

@@ -30,9 +30,12 @@ class Fusion(Method):
         )
 
     def fit(self, data: TrainingData) -> Fitted:
+        from metaclassify.methods.fusion.routing import routed
+
+        first_half = routed(data)  # It imports Keras beside its own work.
         from metaclassify.methods.fusion.fit import fit_fusion
 
-        return fit_fusion(data)
+        return fit_fusion(first_half)
 
     def input_builder(
         self, state: State, settings: Settings, featurizer: Featurizer, bank: Bank

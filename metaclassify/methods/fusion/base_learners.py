@@ -1,15 +1,23 @@
-"""The two ridge regressions inside ``fusion``, solved in closed form for every fold at once."""
+"""The two ridge regressions inside ``fusion``, solved in closed form for every fold at once.
+
+Their regressors are what `models.fusion.stack` feeds its two layers, computed without Keras.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import LinAlgError, lapack
 
-from metaclassify.framework import keras
-from metaclassify.models.fusion import Stack
-from metaclassify.models.inputs import ModelInputs
-from metaclassify.parallel import slices
+from metaclassify.methods.fusion.inputs import base_inputs
+from metaclassify.methods.fusion.linear import ImageScaler
+from metaclassify.models.spec import Scaling
+from metaclassify.neighbours.photoset import PhotoSet, dense_rows
+from metaclassify.parallel import in_two_threads, meanwhile, slices
+from metaclassify.training.settings import Settings
 
 LANDMARKS = 1024
 _SHARPNESS = 3.0
@@ -18,83 +26,118 @@ _PIXEL_PENALTY = 1.0
 _TAG_PENALTY = 2.0
 _BATCH_SIZE = 2048
 
-Loader = Callable[[np.ndarray], ModelInputs]
-"""The inputs of some training photos, so that those of a million are never held at once."""
-Regressors = Callable[[ModelInputs], np.ndarray]
+Loader = Callable[[np.ndarray], PhotoSet]
+"""Some of the training photos, so that the features of a million are never held at once."""
+Regressors = Callable[[PhotoSet], np.ndarray]
 
 
 @dataclass(frozen=True)
-class BaseLearner:
+class Ridge:
     regressors: Regressors
     centre: np.ndarray
+    weights: np.ndarray
     fold_weights: list[np.ndarray]
     """For each fold, the weights that were fitted without it."""
 
-    def out_of_fold(self, inputs: ModelInputs, fold: int) -> np.ndarray:
-        return np.asarray((self.regressors(inputs) - self.centre) @ self.fold_weights[fold])
+    def out_of_fold(self, photos: PhotoSet, fold: int) -> np.ndarray:
+        weights = self.fold_weights[fold]
+        return np.asarray(self.regressors(photos) @ weights - self.centre @ weights)
+
+    def layer_weights(self) -> list[np.ndarray]:
+        return [self.weights, -self.centre @ self.weights]
+
+
+class BaseLearners(NamedTuple):
+    landmarks: list[np.ndarray]
+    """The kernel and the bias of the layer that compares a photo with some training photos."""
+    pixels: Ridge
+    tags: Ridge
 
 
 def fit_base_learners(
-    stack: Stack, load: Loader, targets: np.ndarray, folds: np.ndarray, seed: int
-) -> list[BaseLearner]:
-    """Set the layers' weights from all the photos; ``targets`` are centred.
-
-    A photo whose fold is -1 is never left out.
-    """
-    rows = np.random.default_rng(seed).permutation(len(targets))[: LANDMARKS + _BATCH_SIZE]
-    _place_landmarks(stack.landmarks, _feeding(stack.landmarks, stack)(load(rows)))
-    learners = {stack.pixel_learner: _PIXEL_PENALTY, stack.tag_learner: _TAG_PENALTY}
-    return [
-        _fit_ridge(layer, _feeding(layer, stack), penalty, load, targets, folds)
-        for layer, penalty in learners.items()
-    ]
-
-
-def _feeding(layer: keras.Layer, stack: Stack) -> Regressors:
-    """What the layer is given, computed by the part of the model that comes before it."""
-    names = ["tags"] if layer is stack.tag_learner else stack.image_inputs
-    front = keras.Model({name: stack.model.input[name] for name in names}, layer.input)
-    return lambda inputs: np.asarray(front(inputs.only(names).of_photos(slice(None))))
+    load: Loader,
+    scaler: ImageScaler,
+    tag_scaling: Scaling,
+    targets: np.ndarray,
+    folds: np.ndarray,
+    settings: Settings,
+) -> BaseLearners:
+    """``targets`` are centred. A photo whose fold is -1 is never left out."""
+    sample = np.random.default_rng(settings.seed).permutation(len(targets))
+    landmarks = _landmarks(scaler.at_length_one(load(sample[: LANDMARKS + _BATCH_SIZE])))
+    pixels, tags = partial(_of_pixels, scaler, landmarks), partial(_of_tags, tag_scaling, settings)
+    # Keras is needed next, and its import leaves a core idle for seconds.
+    with meanwhile(partial(import_module, "metaclassify.framework")):
+        sums = [_Sums.of(regressors, load, targets, folds) for regressors in (pixels, tags)]
+    return BaseLearners(landmarks, sums[0].solved(_PIXEL_PENALTY), sums[1].solved(_TAG_PENALTY))
 
 
-def _place_landmarks(layer: keras.Layer, sample: np.ndarray) -> None:
+def _of_pixels(scaler: ImageScaler, landmarks: list[np.ndarray], photos: PhotoSet) -> np.ndarray:
+    image, (kernel, bias) = scaler.at_length_one(photos), landmarks
+    return np.hstack([image, np.exp(image @ kernel + bias)])
+
+
+def _of_tags(scaling: Scaling, settings: Settings, photos: PhotoSet) -> np.ndarray:
+    tags = dense_rows(base_inputs(photos, settings).own["tags"], slice(None))
+    return np.asarray((tags - scaling.mean) / np.sqrt(scaling.variance))
+
+
+def _landmarks(sample: np.ndarray) -> list[np.ndarray]:
     """Each unit is a kernel on one training photo; together they weigh as much as the features."""
     length = float(np.square(sample).sum(axis=1).mean()) or 1.0
-    kernel = sample[: layer.units].T * np.float32(_SHARPNESS / length)
+    kernel = sample[:LANDMARKS].T * np.float32(_SHARPNESS / length)
     likeness = np.exp(sample @ kernel)
     np.fill_diagonal(likeness, 1)  # A landmark's likeness to itself is no measure of the usual.
     spread = float(likeness.var(axis=0).sum()) or length
-    layer.set_weights([kernel, np.full(layer.units, np.log(length / spread) / 2)])
+    return [kernel, np.full(kernel.shape[1], np.log(length / spread) / 2, np.float32)]
 
 
-def _fit_ridge(
-    layer: keras.Layer,
-    regressors: Regressors,
-    penalty: float,
-    load: Loader,
-    targets: np.ndarray,
-    folds: np.ndarray,
-) -> BaseLearner:
+@dataclass(frozen=True)
+class _Sums:
     """One pass gives each fold's sums, and the whole's less one fold's give that fold's weights."""
-    centre = regressors(load(np.arange(min(len(targets), _BATCH_SIZE)))).mean(axis=0)
-    width, places = len(centre), folds.max() + 2  # The last place is for the fold -1.
-    # LAPACK's rectangular full packed format keeps only one triangle of each symmetric matrix.
-    identity, _ = lapack.strttf(np.eye(width, dtype=np.float32, order="F"))
-    grams = np.zeros((places, len(identity)), np.float32)
-    moments = np.zeros((places, width, targets.shape[1]), np.float32)
-    for fold in np.unique(folds):
-        rows = np.flatnonzero(folds == fold)
-        for part in slices(len(rows), _BATCH_SIZE):
-            x = regressors(load(rows[part])) - centre
-            lapack.ssfrk(width, len(x), 1, x.T, 1, grams[fold], overwrite_c=True)
-            moments[fold] += x.T @ targets[rows[part]]
 
-    gram, moment = grams.sum(axis=0), moments.sum(axis=0)
-    gram += identity * (penalty * (gram @ identity) / len(targets) + 1e-3)
-    fold_weights = [_solve(gram - grams[x], moment - moments[x]) for x in range(places - 1)]
-    weights = _solve(gram, moment)
-    layer.set_weights([weights, -centre @ weights])
-    return BaseLearner(regressors, centre, fold_weights)
+    regressors: Regressors
+    centre: np.ndarray
+    photos: int
+    grams: np.ndarray
+    """A row for each fold, and a last one for the fold -1."""
+    moments: np.ndarray
+
+    @classmethod
+    def of(
+        cls, regressors: Regressors, load: Loader, targets: np.ndarray, folds: np.ndarray
+    ) -> _Sums:
+        centre = regressors(load(np.arange(min(len(targets), _BATCH_SIZE)))).mean(axis=0)
+        width, places = len(centre), folds.max() + 2
+        grams = np.zeros((places, width * (width + 1) // 2), np.float32)
+        moments = np.zeros((places, width, targets.shape[1]), np.float32)
+
+        def sums(rows: np.ndarray) -> tuple[int, np.ndarray, np.ndarray]:
+            x = regressors(load(rows))
+            x -= centre
+            return folds[rows[0]], _packed(x.T @ x), x.T @ targets[rows]
+
+        by_fold = (np.flatnonzero(folds == fold) for fold in np.unique(folds))
+        batches = [rows[part] for rows in by_fold for part in slices(len(rows), _BATCH_SIZE)]
+        for fold, gram, moment in in_two_threads(sums, batches):
+            grams[fold] += gram
+            moments[fold] += moment
+        return cls(regressors, centre, len(targets), grams, moments)
+
+    def solved(self, penalty: float) -> Ridge:
+        identity = _packed(np.eye(len(self.centre), dtype=np.float32))
+        gram, moment = self.grams.sum(axis=0), self.moments.sum(axis=0)
+        gram += identity * (penalty * (gram @ identity) / self.photos + 1e-3)
+        folds = zip(self.grams[:-1], self.moments[:-1], strict=True)
+        fold_weights = [
+            _solve(gram - its_gram, moment - its_moment) for its_gram, its_moment in folds
+        ]
+        return Ridge(self.regressors, self.centre, _solve(gram, moment), fold_weights)
+
+
+def _packed(symmetric: np.ndarray) -> np.ndarray:
+    """In LAPACK's rectangular full packed format, which keeps only one triangle."""
+    return np.asarray(lapack.strttf(symmetric.T)[0])
 
 
 def _solve(packed_gram: np.ndarray, moment: np.ndarray) -> np.ndarray:

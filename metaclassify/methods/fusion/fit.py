@@ -1,6 +1,6 @@
-"""Fit ``fusion``: each label goes to the stack or the linear model, by what is known of it."""
+"""The second half of fitting ``fusion``: the Keras model, from the stack and the linear model."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 import numpy as np
 
@@ -13,68 +13,44 @@ from metaclassify.methods.fusion.active_learning import (
     shifts_of,
     threshold_after,
 )
-from metaclassify.methods.fusion.base_learners import LANDMARKS
-from metaclassify.methods.fusion.inputs import FusionInputs, base_inputs
+from metaclassify.methods.fusion.base_level import labelled_rows
+from metaclassify.methods.fusion.inputs import FusionInputs
 from metaclassify.methods.fusion.keyword_learning import (
     MAX_PHOTOS,
     KeywordModel,
-    learn_keywords,
     sample_of,
 )
-from metaclassify.methods.fusion.stacking import fit_stack, labelled_rows, recipe_for
+from metaclassify.methods.fusion.routing import Routed
+from metaclassify.methods.fusion.stacking import fit_stack, recipe_for
 from metaclassify.methods.interface import Fitted, LabelSummary
 from metaclassify.models import fusion
 from metaclassify.models.blocks import Inputs, Tensor
-from metaclassify.models.spec import SCALING_SAMPLE, ModelSpec, log_odds
-from metaclassify.neighbours.bank import Bank
+from metaclassify.models.spec import SCALING_SAMPLE
 from metaclassify.neighbours.context import ContextNeighbours
 from metaclassify.parallel import slices
 from metaclassify.progress import progress
 from metaclassify.roc import roc_auc
 from metaclassify.training.calibration import Calibration, calibrate
-from metaclassify.training.data import LEAST_EXAMPLES, TrainingData
+from metaclassify.training.data import TrainingData
 from metaclassify.training.loop import start_afresh
-from metaclassify.zero_shot import ZeroShot
 
-_COMPLETE = 0.7
-"""The coverage from which a label's unwritten keywords count as noes."""
-# The linear model does as well as the stack on fewer keyworded photos, or examples, than these.
-_LEAST_KEYWORDED = 1000
-_LEAST_KEYWORDS = 10
 _FEW_PHOTOS = 600
 _VISIBLE_AUC = 0.7
-_NEARLY_ALL = 0.9
 
 
-def fit_fusion(data: TrainingData) -> Fitted:
+def fit_fusion(routed: Routed) -> Fitted:
+    data, keywords, is_closed_set, is_stacked, is_complete, by_name, targets, spec, base = routed
     settings, seen = data.settings, data.rows("train", "val", "unlabelled")
-    is_closed_set = (data.truth.values[seen] == YES).any(axis=1).mean() >= _NEARLY_ALL
-    keywords = learn_keywords(
-        data.photos,
-        replace(data.photoset, tags=data.storable_tags),
-        seen,
-        data.truth.written,
-        data.vocabulary,
-        ZeroShot.of(data.vocabulary, data.featurizer.backbone),
-        is_typical=not is_closed_set,
-    )
-    is_stacked, is_complete = _route(data.truth[data.rows("train")], keywords.completeness.coverage)
-    values = np.where(is_complete, data.truth.closed_world(), data.truth.values)
-    data = replace(data, bank=Bank(data.bank.pool, values[data.bank_rows]))
-    targets = np.where(is_stacked, values, np.int8(UNKNOWN))
     train = labelled_rows(data, targets, "train")
-    by_name = data.rare_labels("are scored by their names", unless_answered=True)
 
     start_afresh(settings.seed)
-    inputs = Inputs(_spec(data, keywords, targets[train]))
+    inputs = Inputs(spec)
     image = fusion.image_features(inputs)
     logits = meta_features = None
     held_out, held_truth = np.zeros((0, len(is_stacked))), targets[:0]
     calibration = Calibration.identity(len(is_stacked))
-    if is_stacked.any():
-        logits, meta_features, held_out, held_truth = fit_stack(
-            inputs, image, data, targets, keywords.zero_shot
-        )
+    if base:
+        logits, meta_features, held_out, held_truth = fit_stack(inputs, image, data, targets, base)
         calibration = calibrate(held_out, held_truth, per_label=settings.loss == "bce")
     calibration = calibration.except_for(np.flatnonzero(~is_stacked).tolist(), zero_shot=by_name)
     shares = is_stacked.astype(float)
@@ -109,21 +85,6 @@ def fit_fusion(data: TrainingData) -> Fitted:
     )
 
 
-def _route(truth: Truth, coverage: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Which labels the stack learns, and for which of those the keywording is complete."""
-    in_table = (truth.values != UNKNOWN) & ~truth.by_keywords & ~truth.by_answers
-    keywords = truth.written.sum(axis=0)
-    is_complete = (coverage >= _COMPLETE) & (keywords >= _LEAST_KEYWORDS)
-    is_complete &= truth.by_keywords.sum(axis=0) >= _LEAST_KEYWORDED
-
-    # Answers are no random sample, and nor are casual keywords, so neither may be most of it.
-    known, closed = in_table | (truth.by_keywords & is_complete), truth.closed_world()
-    yeses, noes = ((known & (closed == value)).sum(axis=0) for value in (YES, NO))
-    is_stacked = (yeses >= LEAST_EXAMPLES) & (noes >= LEAST_EXAMPLES) & (2 * yeses >= keywords)
-    is_stacked &= yeses + noes >= np.maximum(truth.by_answers.sum(axis=0), (yeses + noes).max() / 8)
-    return is_stacked, is_complete & is_stacked
-
-
 def _is_visible(held_out: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """For each label, whether its held-out logits rank its photos well above chance."""
     columns = zip(held_out.T, (truth == YES).T, (truth != UNKNOWN).T, strict=True)
@@ -155,19 +116,6 @@ def _open_set_cutoff(data: TrainingData, keywords: KeywordModel) -> float | None
     features = data.photoset.features[data.rows("train")[:SCALING_SAMPLE]]
     low, typical = np.quantile(keywords.zero_shot.pixel_logits(features).max(axis=1), [0.1, 0.5])
     return float(np.clip(low, -2.5, -2)) if low > -3.5 and typical > 0 else None
-
-
-def _spec(data: TrainingData, keywords: KeywordModel, truth: np.ndarray) -> ModelSpec:
-    sample = data.photoset.take(data.rows("train", "unlabelled")[:SCALING_SAMPLE])
-    blocks = dict(keywords.scaler.scalings)
-    return ModelSpec(
-        labels=truth.shape[1],
-        features=blocks.pop("features"),
-        blocks=blocks,
-        tags=base_inputs(sample, data.settings).only(["tags"]).scalings()["tags"],
-        h=min(LANDMARKS, len(truth)),
-        prior=log_odds(truth)[(truth != UNKNOWN).any(axis=0)],
-    )
 
 
 def _fit_linear(

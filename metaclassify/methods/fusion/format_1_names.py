@@ -39,8 +39,8 @@ class Format1Names:
     def centred_on(self, features: np.ndarray) -> Format1Names:
         return replace(self, usual_fit=self.pixel_logits(features[:1024]).mean(axis=0))
 
-    def logits(self, photos: PhotoSet) -> np.ndarray:
-        return self.pixel_logits(photos.features) - self.usual_fit
+    def logits(self, photos: PhotoSet, pixel_logits: np.ndarray) -> np.ndarray:
+        return pixel_logits - self.usual_fit
 
     def pixel_logits(self, features: np.ndarray) -> np.ndarray:
         """How well each name fits, less a part of how well any everyday word does."""

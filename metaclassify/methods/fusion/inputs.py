@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from metaclassify.methods.fusion.format_1_names import Format1Names
-from metaclassify.methods.fusion.label_names import LabelNames, NameScorer
+from metaclassify.methods.fusion.label_names import LabelNames, NameLogits, NameScorer
 from metaclassify.methods.fusion.linear import TagLift
 from metaclassify.methods.fusion.meta_features import MetaFeatures
 from metaclassify.methods.fusion.tag_statistics import TagStatistics
@@ -43,16 +43,19 @@ class FusionInputs:
     """The inputs that the network takes, with the names that it knows them by."""
 
     def __call__(self, photos: PhotoSet, pool: Pool) -> tuple[ModelInputs, Matches]:
-        inputs, name_logits = base_inputs(photos, self.settings), self.name_scorer.logits(photos)
+        inputs, name_logits = (
+            base_inputs(photos, self.settings),
+            NameLogits.of(self.name_scorer, photos),
+        )
         own = dict(inputs.own)
         if "names" in self.input_names:
-            own["names"] = self.name_scorer.pixel_logits(photos.features)[..., None]
+            own["names"] = name_logits.of_pixels[..., None]
         if self.meta_features is None:
             matches = pool.nearest(photos, self.settings.neighbours, self.settings.M)
         else:
             own["meta_features"], matches = self.meta_features(photos, name_logits, pool)
         if self.lift is not None:
-            own["priors"] = np.dstack([name_logits, self.lift(photos.tags)])
+            own["priors"] = np.dstack([name_logits.of_all, self.lift(photos.tags)])
         return replace(inputs, own={name: own[x] for x, name in self.input_names.items()}), matches
 
     def state(self) -> State:

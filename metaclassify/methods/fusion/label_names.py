@@ -2,15 +2,15 @@
 
 import re
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
-from scipy import sparse
 
 from metaclassify.collection.vocabulary import Vocabulary
 from metaclassify.keywords.spelling import fold
 from metaclassify.neighbours.photoset import PhotoSet
-from metaclassify.neighbours.ranking import Matches
+from metaclassify.neighbours.pool import Pool
+from metaclassify.neighbours.ranking import EMPTY, Matches
 from metaclassify.semantics.tagsets import State, TagSets
 from metaclassify.semantics.text import TextSpace
 
@@ -20,20 +20,35 @@ _SHORTEST_PART = 3
 class NameScorer(Protocol):
     """How well each label's name fits a photo, as (photos, labels)."""
 
-    def logits(self, photos: PhotoSet) -> np.ndarray: ...
-
     def pixel_logits(self, features: np.ndarray) -> np.ndarray: ...
+
+    def logits(self, photos: PhotoSet, pixel_logits: np.ndarray) -> np.ndarray: ...
 
     def state(self) -> State: ...
 
 
+class NameLogits(NamedTuple):
+    of_pixels: np.ndarray
+    of_all: np.ndarray
+
+    @classmethod
+    def of(
+        cls, names: NameScorer, photos: PhotoSet, of_pixels: np.ndarray | None = None
+    ) -> NameLogits:
+        of_pixels = names.pixel_logits(photos.features) if of_pixels is None else of_pixels
+        return cls(of_pixels, names.logits(photos, of_pixels))
+
+
 def gain_in_neighbours(
-    names: NameScorer, photos: PhotoSet, others: PhotoSet, matches: Matches
+    names: NameScorer, pixel_logits: np.ndarray, pool: Pool, matches: Matches
 ) -> np.ndarray:
     """How much better the names fit the neighbours' pixels than the photo's own; 0 with none."""
-    rows, places = np.unique(matches.rows, return_inverse=True)
-    theirs = names.pixel_logits(others.features[rows])[places]
-    return matches.mean_of(theirs - names.pixel_logits(photos.features)[:, None], shrinkage=0.5)
+    gains = np.zeros((*matches.rows.shape, pixel_logits.shape[1]), np.float32)
+    photos, places = np.nonzero(matches.rows != EMPTY)
+    if len(photos):
+        theirs = pool.computed(names.pixel_logits, matches.rows[photos, places])
+        gains[photos, places] = theirs - pixel_logits[photos]
+    return matches.mean_of(gains, shrinkage=0.5)
 
 
 @dataclass(frozen=True)
@@ -47,10 +62,6 @@ class LabelNames:
         spellings = [plain(name) for name in vocabulary.names]
         return cls(spellings, space.word_vectors(spellings).astype(np.float32))
 
-    def in_tags(self, tags: TagSets, space: TextSpace) -> np.ndarray:
-        """(columns, labels) cosines."""
-        return np.asarray(space.tag_vectors(tags).astype(np.float32) @ self.for_tags.T)
-
     def inside_tags(self, tags: TagSets) -> np.ndarray:
         """(photos, labels): whether a name is part of a tag, as london is of londoneye."""
         words = [plain(word).replace(" ", "") for word in tags.spellings]
@@ -61,14 +72,6 @@ class LabelNames:
                 starts = [match.start() for match in re.finditer(re.escape(name), text)]
                 holds[np.searchsorted(ends, starts, side="right"), label] = 1
         return np.minimum(tags.matrix @ holds, 1)
-
-
-def best_of_tags(matrix: sparse.csr_array, values: np.ndarray) -> np.ndarray:
-    """(photos, labels): the largest of (columns, labels) ``values`` over a photo's tags, or 0."""
-    best = np.zeros((matrix.shape[0], values.shape[1]), np.float32)
-    tagged = np.diff(matrix.indptr) > 0
-    best[tagged] = np.maximum.reduceat(values[matrix.indices], matrix.indptr[:-1][tagged])
-    return best
 
 
 def plain(name: str) -> str:

@@ -10,9 +10,11 @@ from metaclassify.features.geometry import unit
 from metaclassify.methods.fusion.active_learning import Correction
 from metaclassify.models.spec import SCALING_SAMPLE, Scaling
 from metaclassify.neighbours.photoset import PhotoSet, dense_rows
+from metaclassify.parallel import slices
 from metaclassify.semantics.tagsets import State, TagSets
 
 _TAG_SHRINKAGE = 2
+_BATCH_SIZE = 128  # So few photos' features stay in the processor's cache.
 
 
 @dataclass(frozen=True)
@@ -37,14 +39,22 @@ class ImageScaler:
         return sum(len(scaling.mean) for scaling in self.scalings.values())
 
     def __call__(self, photos: PhotoSet, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
-        blocks = {"features": photos.features, **photos.blocks}
-        joined = np.hstack(
-            [
-                unit((blocks[name][rows] - mean) / np.sqrt(variance))
-                for name, (mean, variance) in self.scalings.items()
-            ]
-        )
+        joined = self.at_length_one(photos, rows)
         joined *= self.gain
+        return joined
+
+    def at_length_one(self, photos: PhotoSet, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """The blocks without the gain."""
+        blocks, chosen = (
+            {"features": photos.features, **photos.blocks},
+            np.arange(len(photos))[rows],
+        )
+        joined, start = np.empty((len(chosen), self.width), np.float32), 0
+        for name, (mean, variance) in self.scalings.items():
+            for part in slices(len(chosen), _BATCH_SIZE):
+                block = (dense_rows(blocks[name], chosen[part]) - mean) / np.sqrt(variance)
+                joined[part, start : start + len(mean)] = unit(block)
+            start += len(mean)
         return joined
 
 

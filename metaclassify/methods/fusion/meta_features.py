@@ -6,8 +6,8 @@ import numpy as np
 
 from metaclassify.methods.fusion.label_names import (
     LabelNames,
+    NameLogits,
     NameScorer,
-    best_of_tags,
     gain_in_neighbours,
 )
 from metaclassify.methods.fusion.tag_statistics import TagStatistics, residuals
@@ -47,7 +47,7 @@ class MetaFeatures:
     statistics: TagStatistics
 
     def __call__(
-        self, photos: PhotoSet, name_logits: np.ndarray, pool: Pool
+        self, photos: PhotoSet, name_logits: NameLogits, pool: Pool
     ) -> tuple[np.ndarray, Matches]:
         """(photos, labels, meta-features), and the pool's nearest. Only the bank's labels vote."""
         by, k, photos = self.settings.neighbours, self.settings.M, photos.without_blocks()
@@ -62,18 +62,18 @@ class MetaFeatures:
         for part in slices(len(photos), max(_PAIRS_A_BATCH // labels, 1)):
             some = photos.take(np.arange(part.start, part.stop))
             by_name = self._of_tags(some) | self._of_voters(*voters.part(part))
-            by_name["name"] = name_logits[part]
+            by_name["name"] = name_logits.of_all[part]
             by_name["name in neighbours' pixels"] = gain_in_neighbours(
-                self.name_scorer, some, pool.photos, matches.part(part)
+                self.name_scorer, name_logits.of_pixels[part], pool, matches.part(part)
             )
             for place, name in enumerate(META_FEATURES):
                 stacked[part, :, place] = by_name[name]
         return stacked, matches
 
     def _of_tags(self, photos: PhotoSet) -> dict[str, np.ndarray]:
-        likeness = self.names.in_tags(photos.tags, self.space)
+        likeness = self.space.cosines(photos.tags, self.names.for_tags)
         return self.statistics.meta_features(photos.tags, likeness) | {
-            "name like a tag": best_of_tags(photos.tags.matrix, likeness),
+            "name like a tag": photos.tags.best_of(likeness),
             "name inside a tag": self.names.inside_tags(photos.tags),
             "tags": np.log1p(photos.tags.sizes)[:, None],
         }
