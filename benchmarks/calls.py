@@ -17,7 +17,7 @@ NEIGHBOURS = 24
 SAMPLE = 25
 """Cosine search is timed on one query in so many, and scaled up."""
 CHECKED, RECALL = 1000, 0.99
-EFFORTS = [round(64 * 1.15**step) for step in range(21)]
+EFFORTS = [round(32 * 1.08**step) for step in range(46)]
 BANK = 100_000
 STEPS, WARM_UP = 50, 10
 
@@ -112,13 +112,13 @@ def flat(file: str):
 
 
 def faiss_index(file: str, kind: str):
-    """IVF-PQ has the fastest of the settings that were tried, and ranks its short list exactly."""
+    """Each has the fastest of the settings that were tried. IVF-PQ ranks its short list exactly."""
     import faiss
 
     def build(vectors: np.ndarray):
-        recipe = "HNSW24" if kind == "HNSW" else "RR300,IVF1056,PQ150x4fs,RFlat"
+        recipe = "PiPNN32" if kind == "PiPNN" else "RR300,IVF1056,PQ150x4fs,RFlat"
         index = faiss.index_factory(vectors.shape[1], recipe, faiss.METRIC_INNER_PRODUCT)
-        if kind != "HNSW":
+        if kind == "IVF-PQ":
             lists = faiss.downcast_index(faiss.extract_index_ivf(index))
             lists.cp.niter, lists.pq.cp.niter, index.k_factor = 5, 5, 6
             index.train(vectors[::4])
@@ -126,8 +126,10 @@ def faiss_index(file: str, kind: str):
         return index
 
     def search(index, queries: np.ndarray, effort: int) -> np.ndarray:
-        name = "efSearch" if kind == "HNSW" else "nprobe"
-        faiss.ParameterSpace().set_index_parameter(index, name, effort)
+        if kind == "PiPNN":
+            index.pipnn.search_L = effort
+        else:
+            faiss.extract_index_ivf(index).nprobe = effort
         with ThreadPoolExecutor(os.cpu_count(), "", faiss.omp_set_num_threads, (1,)) as threads:
             batches = np.split(queries, range(256, len(queries), 256))
             return np.vstack(list(threads.map(lambda x: index.search(x, NEIGHBOURS)[1], batches)))

@@ -96,7 +96,7 @@ class Races:
     def faiss(self) -> Race:
         """The approximate search of a larger pool, against faiss's indexes at equal recall."""
         file = self._tag_vectors()
-        peers = {f"faiss, {x}": self._call("faiss_index", file, x) for x in ("IVF-PQ", "HNSW")}
+        peers = {f"faiss, {x}": self._call("faiss_index", file, x) for x in ("PiPNN", "IVF-PQ")}
         return {"metaclassify": [*CALL, "approximate", file], **peers}
 
     def train(self) -> Race:

@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -65,7 +66,7 @@ def apply_results(
 
 def undo(source: Source, options: ReadOptions | None = None, *, dry_run: bool = False) -> Outcome:
     """Remove the keywords that were added to the photos of ``source``."""
-    photos = read_collection(source, options or ReadOptions()).photos
+    photos = read_collection(source, replace(options or ReadOptions(), reads_metadata=False)).photos
     paths = dict.fromkeys(_real_paths(photos))
     outcome = Outcome()
     editor = Editor(Identities(identify, list(paths)), outcome, dry_run=dry_run)

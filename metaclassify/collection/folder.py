@@ -52,7 +52,8 @@ def read(source: Path, options: ReadOptions) -> Collection:
         photos = _labelled_by_folder(root, photos)
     tag_sources = count_tagged(listed, "table")
     collection = Collection(source, photos, problems + locked, tag_sources, passed_over)
-    return with_own_keywords(with_flickr_export(collection, files))
+    collection = with_flickr_export(collection, files)
+    return with_own_keywords(collection) if options.reads_metadata else collection
 
 
 def _joined(listed: list[Photo], root: Path, names: Iterable[str]) -> list[Photo]:

@@ -42,7 +42,8 @@ def _before_jpeg_end(view: memoryview) -> memoryview:
         for first in (start, start + 1):
             part = view[first : first + _SEARCH_BYTES]
             is_end = np.frombuffer(part, "<u2", len(part) // 2) == _JPEG_END
-            places += (first + 2 * is_end.nonzero()[0][:1]).tolist()
+            if len(is_end) and is_end[pair := int(is_end.argmax())]:
+                places.append(first + 2 * pair)
         if places:
             return view[: min(places)]
     raise ValueError("cut short")

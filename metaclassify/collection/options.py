@@ -32,6 +32,8 @@ class ReadOptions:
     """What stands between the tags or labels in one cell, if the table does not show it."""
     folder_labels: bool | None = None
     """Whether each folder is a label. By default, only in a layout like ``train/dog/1.jpg``."""
+    reads_metadata: bool = True
+    """False to pass over the keywords and the context in a folder's or a table's photos."""
 
 
 def split_named(name: str) -> str | None:

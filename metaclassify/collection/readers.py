@@ -56,7 +56,7 @@ def read_collection(source: Source, options: ReadOptions = ReadOptions()) -> Col
         collection = replace(collection, source=paths[0])
     collection = replace(collection, home=home, folders=tuple(filter(os.path.isdir, paths)))
     # A benchmark is read as it was published. The folders of NUS-WIDE are its search words.
-    if not any(map(_is_benchmark, sources)):
+    if options.reads_metadata and not any(map(_is_benchmark, sources)):
         collection = with_context(collection, options)
     return _with_one_spelling(collection)
 

@@ -44,7 +44,7 @@ def read_frame(frame: Any, options: ReadOptions) -> Collection:
 
 
 def _with_keywords(listed: Collection, options: ReadOptions) -> Collection:
-    return with_own_keywords(listed) if options.needs_files else listed
+    return with_own_keywords(listed) if options.needs_files and options.reads_metadata else listed
 
 
 def read_listed(path: Path, options: ReadOptions) -> Collection:
