@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from metaclassify.evaluation.result import Evaluation
     from metaclassify.methods.fusion.active_learning import Estimate
 
-__version__ = "1.1.0"
+__version__ = "1.2.0"
 __all__ = [
     "Annotations",
     "Classifier",

@@ -86,13 +86,6 @@ def in_two_threads[Item, Result](
         _halving.release()
 
 
-@contextmanager
-def meanwhile[Result](work: Callable[[], Result]) -> Iterator[Future[Result]]:
-    """Do ``work`` in another thread. The block does not end before it has."""
-    with ThreadPoolExecutor(1) as thread:
-        yield thread.submit(copy_context().run, work)
-
-
 def distribute[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
 ) -> Iterator[Result]:

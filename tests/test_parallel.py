@@ -19,7 +19,6 @@ from metaclassify.parallel import (
     cores,
     in_threads,
     in_two_threads,
-    meanwhile,
 )
 
 
@@ -39,9 +38,8 @@ def test_two_threads_share_the_cores_and_give_them_back_after_nesting_and_an_err
     before = threadpool_info()
     with config_context(dtype="float32"):
         assert list(in_two_threads(work, range(5))) == [([x, 0], "float32") for x in range(5)]
-        with meanwhile(get_config) as config, pytest.raises(AssertionError):
+        with pytest.raises(AssertionError):
             list(in_two_threads(work, range(9)))
-    assert config.result().dtype == "float32"
     assert threadpool_info() == before
 
 

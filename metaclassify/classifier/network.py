@@ -1,5 +1,6 @@
 """A classifier's Keras model, and the quickest way to its logits."""
 
+import threading
 from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
@@ -24,6 +25,7 @@ class Network:
 
     def __init__(self, build: Callable[[], keras.Model]) -> None:
         self._build = build
+        self._turn = threading.Lock()
 
     @cached_property
     def model(self) -> keras.Model:
@@ -36,7 +38,8 @@ class Network:
         return network_to_bytes(self.model)
 
     def logits(self, inputs: ModelInputs) -> np.ndarray:
-        return self._scorer(inputs)
+        with self._turn:  # Keras uses all the cores by itself, and traces its graph on first use.
+            return self._scorer(inputs)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return StoredNetwork, (self.content(), Path("a pickled model"))

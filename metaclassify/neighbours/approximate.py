@@ -2,6 +2,7 @@
 
 import numpy as np
 from numba import njit
+from scipy import sparse
 
 from metaclassify.neighbours.clusters import centroids_of, grouped, members
 from metaclassify.neighbours.cosine import as_cosines, whole_numbers
@@ -42,24 +43,17 @@ class ApproximateIndex:
         queries, count = whole_numbers(vectors), len(self._centroids)
 
         def nearest_clusters(part: slice) -> np.ndarray:
-            searched = min(_CLUSTERS_SEARCHED, count)
-            return np.argpartition(queries[part] @ self._centroids.T, -searched)[
-                :, -searched:
-            ].copy()
+            last = -min(_CLUSTERS_SEARCHED, count)
+            return np.argpartition(queries[part] @ self._centroids.T, last)[:, last:].copy()
 
-        chosen = np.vstack(
-            list(in_two_threads(nearest_clusters, slices(len(queries), _BATCH_SIZE)))
-        )
-        searchers = grouped(chosen, count)
+        parts = slices(len(queries), _BATCH_SIZE)
+        searchers = grouped(np.vstack(list(in_two_threads(nearest_clusters, parts))), count)
 
         def best_in(clusters: range) -> Matches:
             best = Matches.none(len(queries), k)
             for cluster in clusters:
-                asking, kinds = (
-                    x.indices[x.indptr[cluster] : x.indptr[cluster + 1]]
-                    for x in (searchers, self._members)
-                )
-                if len(asking):
+                if len(asking := _row(searchers, cluster)):
+                    kinds = _row(self._members, cluster)
                     products = queries[asking] @ self._distinct[kinds].astype(np.float32).T
                     _keep_best(products, asking, kinds, *best)
             return best
@@ -69,6 +63,10 @@ class ApproximateIndex:
         found = Matches.none(len(queries), k)
         _spread(kinds, products, ring_starts(seeds), self._starts, self._rows, self._seeds, *found)
         return as_cosines(found)
+
+
+def _row(matrix: sparse.csr_array, row: int) -> np.ndarray:
+    return matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]]
 
 
 @njit(nogil=True, cache=True)

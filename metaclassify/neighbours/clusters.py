@@ -25,7 +25,7 @@ def members(vectors: np.ndarray, centroids: np.ndarray, copies: int) -> sparse.c
     """(clusters, vectors), with each vector in so many clusters.
 
     A sum of unrelated tags lies between clusters. So after its nearest, a vector joins the cluster
-    that is nearest to what that one leaves unexplained, and so on (Sun et al., 2023, do the like).
+    that is nearest to what that one leaves unexplained, and so on.
     """
     overlaps = centroids @ centroids.T if copies > 1 else None
 
@@ -38,9 +38,8 @@ def members(vectors: np.ndarray, centroids: np.ndarray, copies: int) -> sparse.c
             best.append(products.argmax(axis=1))
         return np.column_stack(best)
 
-    return grouped(
-        np.vstack(list(in_two_threads(chosen, slices(len(vectors), _BATCH_SIZE)))), len(centroids)
-    )
+    choices = in_two_threads(chosen, slices(len(vectors), _BATCH_SIZE))
+    return grouped(np.vstack(list(choices)), len(centroids))
 
 
 def grouped(choices: np.ndarray, clusters: int) -> sparse.csr_array:

@@ -1,5 +1,6 @@
 """The photos that neighbours are drawn from."""
 
+import threading
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
@@ -40,6 +41,7 @@ class Pool:
         self.copy_similarity = copy_similarity
         self.within = within
         self._searches: dict[str, Search] = {}
+        self._indexing = threading.Lock()
         self._computed: dict[tuple[OfFeatures, int], np.ndarray] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -69,8 +71,9 @@ class Pool:
         found = Matches.none(len(queries), k)
         if not len(self.photos) or (by == "id" and not queries.matched_on.matrix.nnz):
             return found
-        if by not in self._searches:
-            self._searches[by] = self._jaccard() if by == "id" else self._cosine(by)
+        with self._indexing:
+            if by not in self._searches:
+                self._searches[by] = self._jaccard() if by == "id" else self._cosine(by)
         with progress(title="Finding neighbours", unit="photos", total=len(queries)) as bar:
             for part in slices(len(queries), _BATCH_SIZE):
                 self._fill(found, self._searches[by], queries, np.arange(part.start, part.stop))

@@ -2,12 +2,14 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from toy import COLOURS, PLACES, scores_of
 
 import metaclassify
+from metaclassify.classifier.network import Network
 from metaclassify.methods import METHODS
 from metaclassify.metrics import average_precisions
 from metaclassify.models.scoring import Scorer
@@ -46,6 +48,15 @@ def test_its_file_alone_gives_the_same_scores(trained, table, name, tmp_path, mo
     after = metaclassify.load(tmp_path / "model.h5").predict(photo, ["seine", "unseen"])
     np.testing.assert_allclose(scores_of([after]), scores_of([before]), atol=1e-6)
     assert after.labels == before.labels
+
+
+@pytest.mark.parametrize("name", ["fusion", "lzip", "ltwin-rnn"])
+def test_batches_in_threads_give_the_scores_of_one_batch(trained, table, name, monkeypatch):
+    classifier = trained(**OPTIONS[name])
+    whole = scores_of(classifier.annotate(table))
+    monkeypatch.setattr("metaclassify.classifier.source_scores.BATCH_SIZE", 32)
+    untraced = replace(classifier, network=Network(lambda: classifier.model))
+    np.testing.assert_allclose(scores_of(untraced.annotate(table)), whole, atol=1e-5)
 
 
 def test_plain_keras_opens_every_file_and_agrees(trained, table, tmp_path):

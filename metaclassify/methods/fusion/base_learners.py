@@ -4,6 +4,7 @@ Their regressors are what `models.fusion.stack` feeds its two layers, computed w
 """
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
@@ -16,7 +17,7 @@ from metaclassify.methods.fusion.inputs import base_inputs
 from metaclassify.methods.fusion.linear import ImageScaler
 from metaclassify.models.spec import Scaling
 from metaclassify.neighbours.photoset import PhotoSet, dense_rows
-from metaclassify.parallel import in_two_threads, meanwhile, slices
+from metaclassify.parallel import in_two_threads, slices
 from metaclassify.training.settings import Settings
 
 LANDMARKS = 1024
@@ -67,7 +68,8 @@ def fit_base_learners(
     landmarks = _landmarks(scaler.at_length_one(load(sample[: LANDMARKS + _BATCH_SIZE])))
     pixels, tags = partial(_of_pixels, scaler, landmarks), partial(_of_tags, tag_scaling, settings)
     # Keras is needed next, and its import leaves a core idle for seconds.
-    with meanwhile(partial(import_module, "metaclassify.framework")):
+    with ThreadPoolExecutor(1) as importer:
+        importer.submit(import_module, "metaclassify.framework")
         sums = [_Sums.of(regressors, load, targets, folds) for regressors in (pixels, tags)]
     return BaseLearners(landmarks, sums[0].solved(_PIXEL_PENALTY), sums[1].solved(_TAG_PENALTY))
 

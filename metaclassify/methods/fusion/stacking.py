@@ -1,7 +1,6 @@
 """Fit ``fusion`` by stacking: the meta-learner sees only scores made without the photo's fold."""
 
 from dataclasses import replace
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +20,7 @@ from metaclassify.models.blocks import Inputs, Tensor
 from metaclassify.models.feed import shuffled_passes
 from metaclassify.models.fusion import HEADS, MetaLearner, stack
 from metaclassify.models.scoring import Scorer
-from metaclassify.parallel import meanwhile, slices
+from metaclassify.parallel import slices
 from metaclassify.training.data import TrainingData
 from metaclassify.training.loop import fit
 from metaclassify.training.recipes import Recipe, default_recipe, thesis_recipe
@@ -48,25 +47,16 @@ def fit_stack(
     network.pixel_learner.set_weights(learners.pixels.layer_weights())
     network.tag_learner.set_weights(learners.tags.layer_weights())
     recipe = recipe_for(settings, len(train), truth.shape[1])
-    parts, pool = (
-        slices(len(val), min(BATCH_SIZE, MAX_PAIRS // truth.shape[1] + 1)),
-        data.pool("val"),
-    )
+    held_out, held_truth = fit_meta_learner(network.meta_learner, examples, settings, recipe)
+    if len(val):
+        scorer, pool, parts = Scorer(network.model), data.pool("val"), [held_out]
+        for part in slices(len(val), min(BATCH_SIZE, MAX_PAIRS // truth.shape[1] + 1)):
+            photos = data.photoset.take(val[part])
+            own, names = base_inputs(photos, settings), meta_features.name_scorer
+            stacked, _ = meta_features(photos, NameLogits.of(names, photos), pool)
+            parts.append(scorer(replace(own, own={**own.own, "meta_features": stacked})))
+        held_out, held_truth = np.vstack(parts), np.vstack([held_truth, truth[val]])
 
-    def of_validation(part: slice) -> np.ndarray:
-        photos = data.photoset.take(val[part])
-        return meta_features(photos, NameLogits.of(meta_features.name_scorer, photos), pool)[0]
-
-    # Only the first part is made ahead, since all of them might not fit in memory.
-    with meanwhile(lambda: [*map(of_validation, parts[:1])]) as first:
-        held_out, held_truth = fit_meta_learner(network.meta_learner, examples, settings, recipe)
-    scorer, logits = Scorer(network.model), [held_out]
-    for part, stacked in zip(
-        parts, chain(first.result(), map(of_validation, parts[1:])), strict=True
-    ):
-        own = base_inputs(data.photoset.take(val[part]), settings)
-        logits.append(scorer(replace(own, own={**own.own, "meta_features": stacked})))
-    held_out, held_truth = np.vstack(logits), np.vstack([held_truth, truth[val]])
     return FittedStack(network.model.outputs[0], meta_features, held_out, held_truth)
 
 
