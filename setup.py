@@ -88,6 +88,7 @@ setup(
             "mypy",
             "pandas",
             "pytest",
+            "pytest-xdist",
             "ruff",
             "selenium",
             "sphinx>=9.2.0",

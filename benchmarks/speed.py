@@ -100,13 +100,18 @@ class Races:
         return {"metaclassify": [*CALL, "approximate", file], **peers}
 
     def train(self) -> Race:
-        """The default model, with the features and the tags' vectors cached on every side."""
+        """The default model, with the features and the tags' vectors cached on every side.
+
+        The peer on all tags is left out, as it is three times as slow as the others.
+        """
         table, model = self.data / "concepts.csv", self.work / "trained"
         features = self._made("features.npz", partial(_save_features, table))
         ours = [*OURS, "train", table, "-o", model.with_suffix(".h5"), "--force"]
         script = [self.peers, HERE / "peers" / "logistic.py"]
         return {"metaclassify": ["env", f"METACLASSIFY_CACHE={cache_folder()}", *ours]} | {
-            peer: [*script, peer, table, features, model] for peer in PEERS
+            peer: [*script, peer, table, features, model]
+            for peer, (_, tags) in PEERS.items()
+            if tags
         }
 
     def training(self) -> list[Race]:
