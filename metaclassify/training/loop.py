@@ -12,6 +12,7 @@ from metaclassify.progress import progress
 from metaclassify.training.recipes import Recipe
 
 _GRADIENT_NORM = 5.0  # Linear LSTMs diverge without it.
+_PAIRS_WORTH_COMPILING = 2_000_000  # Of photo and label. XLA takes two seconds to start.
 
 
 def start_afresh(seed: int) -> None:
@@ -35,7 +36,10 @@ def fit(
     # A clone on the same layers is compiled, so that the model itself is saved with no loss.
     clone = keras.Model(model.input, model.outputs[0])
     optimiser = optimiser_for(recipe, fused=is_tensorflow_on_cpu() and not is_tiny)
-    clone.compile(optimiser, getattr(losses, loss), steps_per_execution=50 if is_tiny else 1)
+    pairs = len(feed) * recipe.batch_size * model.outputs[0].shape[-1]
+    compiled = True if is_tiny and pairs > _PAIRS_WORTH_COMPILING else "auto"
+    options = {"jit_compile": compiled, "steps_per_execution": 50 if is_tiny else 1}
+    clone.compile(optimiser, getattr(losses, loss), **options)
     if keras.backend.backend() == "tensorflow":
         feed = _as_dataset(feed)
     with progress(title="Training", unit="steps", total=len(feed)) as bar:
