@@ -129,7 +129,9 @@ class Races:
         return {"metaclassify": ours} | {x: self._peer("extract", x, folder) for x in RUNTIMES}
 
     def accuracy(self, folder: str, contender: str) -> str:
-        """Of the features that a contender has just written; bfloat16 is the nearest to exact."""
+        """Of the features that a contender has just written; OpenVINO's unrounded ones are the
+        reference, which are in bfloat16 on a processor that has it.
+        """
         features, exact = (
             unit(np.load(self.work / "peers" / f"{name}.npy")[:, :512])
             for name in (contender, "openvino-bfloat16")
