@@ -43,10 +43,8 @@ class FusionInputs:
     """The inputs that the network takes, with the names that it knows them by."""
 
     def __call__(self, photos: PhotoSet, pool: Pool) -> tuple[ModelInputs, Matches]:
-        inputs, name_logits = (
-            base_inputs(photos, self.settings),
-            NameLogits.of(self.name_scorer, photos),
-        )
+        inputs = base_inputs(photos, self.settings)
+        name_logits = NameLogits.of(self.name_scorer, photos)
         own = dict(inputs.own)
         if "names" in self.input_names:
             own["names"] = name_logits.of_pixels[..., None]

@@ -45,10 +45,8 @@ class ImageScaler:
 
     def at_length_one(self, photos: PhotoSet, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The blocks without the gain."""
-        blocks, chosen = (
-            {"features": photos.features, **photos.blocks},
-            np.arange(len(photos))[rows],
-        )
+        blocks = {"features": photos.features, **photos.blocks}
+        chosen = np.arange(len(photos))[rows]
         joined, start = np.empty((len(chosen), self.width), np.float32), 0
         for name, (mean, variance) in self.scalings.items():
             for part in slices(len(chosen), _BATCH_SIZE):
